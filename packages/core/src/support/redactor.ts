@@ -1,0 +1,42 @@
+export const REDACTED = '[redacted]';
+
+/** Shorter values would blank ordinary words and numbers out of messages. */
+const SHORTEST_SECRET = 4;
+/** Rotated tokens must not pile up for ever. */
+const MOST_SECRETS = 1000;
+
+/** Removes known secret values from text, in their plain, base64 and quoted forms. */
+export class Redactor {
+  readonly #secrets = new Set<string>();
+  #longestFirst: string[] | undefined;
+
+  constructor(private readonly parent?: Redactor) {}
+
+  add(secret: string): void {
+    const value = secret.trim();
+    if (value.length < SHORTEST_SECRET) return;
+    for (const form of [value, Buffer.from(secret).toString('base64'), JSON.stringify(value).slice(1, -1)]) {
+      this.#secrets.add(form);
+    }
+    this.#longestFirst = undefined;
+  }
+
+  /** Adds a credential that is replaced from time to time. Only the most recent ones are remembered. */
+  addRotating(secret: string): void {
+    if (this.#secrets.has(secret)) return;
+    this.add(secret);
+    this.#rotating.push(secret);
+    if (this.#rotating.length <= MOST_SECRETS) return;
+    const oldest = this.#rotating.shift() ?? '';
+    this.#secrets.delete(oldest);
+    this.#secrets.delete(Buffer.from(oldest).toString('base64'));
+  }
+
+  readonly #rotating: string[] = [];
+
+  redact(text: string): string {
+    this.#longestFirst ??= [...this.#secrets].sort((a, b) => b.length - a.length);
+    const clean = this.#longestFirst.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+    return this.parent ? this.parent.redact(clean) : clean;
+  }
+}
