@@ -1,0 +1,160 @@
+import type { LabelSelector } from '../resource/label-selector.js';
+import type { KubernetesObject } from '../resource/object.js';
+import type { ResourceType } from '../resource/resource-type.js';
+import type { Duration } from '../support/duration.js';
+import type { Awaitable, Class } from '../support/types.js';
+import type { AnyDependent, Context, DependentOf, ValueOf } from './context.js';
+import type { KeepRule } from './keep.js';
+import type { Matcher, PrimaryToSecondaryMapper, SecondaryToPrimaryMapper } from './relations.js';
+import type { SettingsOf } from './settings.js';
+
+export type Namespaces = 'all' | readonly string[];
+
+export interface RetryOptions {
+  /** 250 ms unless given. */
+  readonly initialInterval?: Duration;
+  /** 5 minutes unless given. */
+  readonly maxInterval?: Duration;
+  /** 2 unless given. */
+  readonly multiplier?: number;
+  /** Counts the first attempt, so 1 means no retries. No limit unless given. */
+  readonly maxAttempts?: number;
+}
+
+/** Requests that a reconciler makes by hand, for `tender generate` to add to the role. */
+export interface Permission {
+  readonly resource: ResourceType;
+  readonly verbs: readonly ('get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete')[];
+  /** Such as `status`, `scale` or `log`. */
+  readonly subresource?: string;
+}
+
+/** What can be set for a controller, by its decorator and by the overrider. */
+export interface ControllerOptions<P extends KubernetesObject = KubernetesObject> {
+  /** False switches the controller off. */
+  readonly enabled?: boolean;
+  /** The finalizer's name, used only where one is needed. Changing it strands resources that carry the old one. */
+  readonly finalizer?: string;
+  /** False reconciles on any change to the primary, and not only on a new generation. */
+  readonly generationAware?: boolean;
+  /** All unless given. */
+  readonly namespaces?: Namespaces;
+  /** Watches the namespaces whose labels match, as they come and go. */
+  readonly namespaceSelector?: LabelSelector;
+  /** Selects the primaries. */
+  readonly labelSelector?: LabelSelector;
+  /** False drops an event of the primary. Deletions are never dropped. */
+  readonly filter?: (primary: P, previous: P | undefined) => boolean;
+  readonly retry?: RetryOptions;
+  /** At most `limit` reconciliations of one primary in each `period`. */
+  readonly rateLimit?: { readonly limit: number; readonly period: Duration };
+  /** The longest time between two reconciliations of a primary. 10 hours unless given; 0 is never. */
+  readonly resync?: Duration;
+  /** How many primaries are reconciled at once. 16 unless given. */
+  readonly concurrency?: number;
+  /** Aborts `context.signal` and reports the reconciliation. 10 minutes unless given; 0 is never. */
+  readonly timeout?: Duration;
+  /** Runs dependents at once, except where `dependsOn` orders them. */
+  readonly parallel?: boolean;
+  /** Deletes dependents last first, behind a finalizer, instead of leaving them to the garbage collector. */
+  readonly orderedCleanup?: boolean;
+}
+
+export interface ControllerDeclaration<P extends KubernetesObject> extends ControllerOptions<P> {
+  readonly resource: ResourceType<P>;
+  /** The key in configuration, logs and metrics. Unless given: the class's name, less `Reconciler`, in lower case. */
+  readonly name?: string;
+  readonly permissions?: readonly Permission[];
+}
+
+export interface WorkflowOptions<P, Value> {
+  /** The key in configuration and status messages. Unless given: the class's name in kebab case. */
+  readonly name?: string;
+  /** Earlier dependents that must have succeeded, and be ready, first. */
+  readonly dependsOn?: readonly (Class<AnyDependent> | string)[];
+  /** Until this holds, `Ready` is False and those that depend on it wait. */
+  readonly readyWhen?: (value: NonNullable<Value>, primary: P, context: Context) => Awaitable<boolean>;
+  /** While this is false the dependent is deleted, after those that depend on it. */
+  readonly existsWhen?: (primary: P, context: Context) => Awaitable<boolean>;
+}
+
+export interface DeletionOptions<P, Value> {
+  /** Says when it counts as deleted, given what is left. Unless given: when nothing is. Implies a finalizer. */
+  readonly deletedWhen?: (remaining: Value, primary: P, context: Context) => Awaitable<boolean>;
+}
+
+export interface SourceOptions {
+  /** Skips the dependent while its CRD is absent. */
+  readonly optional?: boolean;
+  /** Where its objects are. The controller's namespaces unless given. */
+  readonly namespaces?: Namespaces;
+  /** Narrows the watch on its objects. */
+  readonly labelSelector?: LabelSelector;
+}
+
+export interface WriteOptions<P extends KubernetesObject, R extends KubernetesObject> {
+  /** In place of the default matcher. `dry-run` asks the server, at the cost of one request per run. */
+  readonly matcher?: Class<Matcher<R, P>> | 'dry-run';
+  /** What third parties may change. */
+  readonly keep?: readonly KeepRule<R>[];
+  /** Takes over an existing object that has no other controller. */
+  readonly adopt?: boolean;
+  /** Creates the object when it is absent, and never updates it. */
+  readonly createOnly?: boolean;
+  /** Deletes and creates the object when a change is refused as immutable. */
+  readonly recreate?: boolean;
+}
+
+export interface OwnedOptions<R extends KubernetesObject> {
+  /** Never deletes the object, not even with its primary. */
+  readonly keepOnDeletion?: boolean;
+  /** More primaries to reconcile when an object changes, besides its owner. */
+  readonly toPrimaries?: Class<SecondaryToPrimaryMapper<R>> | SecondaryToPrimaryMapper<R>['toPrimaries'];
+}
+
+export interface ReadOptions<P extends KubernetesObject, R extends KubernetesObject> {
+  /** Which primaries an object belongs to. With no mapper at all: its owners. */
+  readonly toPrimaries?: Class<SecondaryToPrimaryMapper<R>> | SecondaryToPrimaryMapper<R>['toPrimaries'];
+  /** Which objects a primary reads. */
+  readonly toSecondaries?: Class<PrimaryToSecondaryMapper<P>> | PrimaryToSecondaryMapper<P>['toSecondaries'];
+  /** False drops an event. The cache is still updated, and deletions are never dropped. */
+  readonly filter?: (secondary: R, previous: R | undefined) => boolean;
+  /** Saves memory: caches metadata only, or metadata and the fields that the function picks. */
+  readonly cache?: 'metadata' | ((secondary: R) => Partial<R>);
+}
+
+export interface PollOptions {
+  /** How often the outside system is checked for changes. Never unless given. */
+  readonly poll?: Duration;
+  /** The most polls in flight at once. 8 unless given. */
+  readonly pollConcurrency?: number;
+}
+
+export type WatchOptions<P extends KubernetesObject, R extends KubernetesObject> = SourceOptions &
+  ReadOptions<P, R> & {
+    /** The key in configuration. The kind's plural unless given. */
+    readonly name?: string;
+  };
+
+export type PrimaryOf<D> = D extends DependentOf<infer P extends KubernetesObject, unknown> ? P : never;
+
+type RoleOptions<D extends AnyDependent, P extends KubernetesObject> = D extends {
+  resource: ResourceType<infer R extends KubernetesObject>;
+}
+  ? SourceOptions &
+      (D extends { desired: unknown }
+        ? WriteOptions<P, R> & OwnedOptions<R> & DeletionOptions<P, ValueOf<D>>
+        : D extends { contribute: unknown }
+          ? WriteOptions<KubernetesObject, R>
+          : ReadOptions<P, R>)
+  : PollOptions & DeletionOptions<P, ValueOf<D>> & Pick<OwnedOptions<never>, 'keepOnDeletion'>;
+
+/** The options of `@Dependent`. Which ones exist follows from the class that the dependent extends. */
+export type DependentOptions<C extends Class<AnyDependent>> = WorkflowOptions<
+  PrimaryOf<InstanceType<C>>,
+  ValueOf<InstanceType<C>>
+> &
+  RoleOptions<InstanceType<C>, PrimaryOf<InstanceType<C>>> & {
+    /** Values for the settings that its constructor takes. */
+    readonly settings?: SettingsOf<C>;
+  };

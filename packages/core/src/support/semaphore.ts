@@ -1,0 +1,29 @@
+/** Bounds how many tasks run at once. The rest wait in order. */
+export class Semaphore {
+  readonly #waiting = new Set<() => void>();
+  #free: number;
+
+  constructor(limit: number) {
+    this.#free = limit;
+  }
+
+  async run<T>(task: () => Promise<T>): Promise<T> {
+    if (this.#free > 0) this.#free--;
+    else await new Promise<void>((resolve) => this.#waiting.add(resolve));
+    try {
+      return await task();
+    } finally {
+      const [next] = this.#waiting;
+      if (next) {
+        this.#waiting.delete(next);
+        next();
+      } else this.#free++;
+    }
+  }
+}
+
+/** Runs a task for each item, at most `limit` at once, and gives the results in order. */
+export function mapBounded<T, U>(items: readonly T[], limit: number, task: (item: T) => Promise<U>): Promise<U[]> {
+  const semaphore = new Semaphore(limit);
+  return Promise.all(items.map((item) => semaphore.run(() => task(item))));
+}
