@@ -1,0 +1,1 @@
+export * from './resource/built-in.js';
