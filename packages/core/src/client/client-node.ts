@@ -1,0 +1,86 @@
+// The only module that loads @kubernetes/client-node, whose import costs more than the rest of a startup.
+import type { Agent } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { messageOf } from '../support/errors.js';
+import { addressOf, type ExecEntry, type Target } from './kubeconfig.js';
+
+export async function toKubeConfig(target: Target): Promise<KubeConfig> {
+  const { context: name, server, cluster, user, namespace } = target;
+  const config = new (await import('@kubernetes/client-node')).KubeConfig();
+  const tokenFile = user.tokenFile && { name: 'tokenFile', config: { tokenFile: user.tokenFile } };
+  config.loadFromOptions({
+    currentContext: name,
+    contexts: [{ name, cluster: name, user: name, namespace }],
+    clusters: [
+      {
+        name,
+        server: addressOf(server),
+        caFile: cluster['certificate-authority'],
+        caData: cluster['certificate-authority-data'],
+        // client-node refuses plain HTTP without this.
+        skipTLSVerify: cluster['insecure-skip-tls-verify'] === true || server.protocol === 'http:',
+        tlsServerName: cluster['tls-server-name'],
+        proxyUrl: cluster['proxy-url'],
+      },
+    ],
+    users: [
+      {
+        name,
+        token: tokenFile ? undefined : user.token,
+        username: user.username,
+        password: user.password,
+        certFile: user['client-certificate'],
+        certData: user['client-certificate-data'],
+        keyFile: user['client-key'],
+        keyData: user['client-key-data'],
+        impersonateUser: user.as,
+        authProvider: user['auth-provider'] ?? tokenFile,
+        exec: user.exec && withExecInfo(user.exec, target),
+      },
+    ],
+  });
+  return config;
+}
+
+/** Plugins learn from this variable which version to answer in, and client-node does not set it. */
+function withExecInfo(exec: ExecEntry, { cluster }: Target): ExecEntry {
+  const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
+  const value = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec });
+  return { ...exec, args: exec.args ?? [], env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] };
+}
+
+export interface PluginAnswer {
+  readonly token: string | undefined;
+  readonly cert: string | undefined;
+  readonly key: string | undefined;
+}
+
+/** Asks the target's exec plugin or auth provider. The function remembers an answer until it expires. */
+export async function credentialPlugin(target: Target): Promise<() => Promise<PluginAnswer>> {
+  const { exec, 'auth-provider': provider } = target.user;
+  const config = await toKubeConfig(target);
+  return async () => {
+    const options: { headers: Record<string, string>; cert?: string | Buffer; key?: string | Buffer } = { headers: {} };
+    const name = `the credential plugin ${exec?.command ?? provider?.name}`;
+    try {
+      await config.applyToHTTPSOptions(options);
+    } catch (error) {
+      // The message of a SyntaxError quotes the plugin's output, so the cause is not kept either.
+      const why = (error as Error).name === 'SyntaxError' ? 'its output is not JSON' : messageOf(error).trim();
+      const hint = why.includes('ENOENT') && exec?.installHint ? `. ${exec.installHint}` : '';
+      throw new Error(`${name} failed: ${why}${hint}`);
+    }
+    const token = options.headers.Authorization?.replace(/^Bearer /, '');
+    if (!token && !options.cert) throw new Error(`${name} gave no token and no certificate`);
+    return { token, cert: options.cert?.toString(), key: options.key?.toString() };
+  };
+}
+
+/** A keep-alive agent that goes through the target's HTTP or SOCKS proxy. */
+export async function proxyAgent(target: Target, tls: RequestOptions): Promise<Agent> {
+  const config = await toKubeConfig({ ...target, cluster: { 'proxy-url': target.cluster['proxy-url'] }, user: {} });
+  const options = { ...tls };
+  await config.applyToHTTPSOptions(options);
+  return Object.assign(options.agent as Agent, { keepAlive: true });
+}

@@ -1,0 +1,124 @@
+import http, { type ClientRequest, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import type { Socket } from 'node:net';
+import { systemClock } from '../support/clock.js';
+import { onAbort } from './abort.js';
+import { ConnectionError } from './errors.js';
+import { connectionError, isReset } from './failures.js';
+import type { Route } from './route.js';
+import type { ApiRequest } from './transport.js';
+import type { WatchReader } from './watch-reader.js';
+
+export const JSON_TYPE = 'application/json';
+
+export interface Reply {
+  readonly code: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: string;
+}
+
+/** A kept-alive socket was closed under a request, most likely before the server read it. */
+export class StaleSocketError extends ConnectionError {}
+
+/** Single exchanges over keep-alive HTTP/1.1. Every write passes here, so it allocates little. */
+export class Http1 {
+  readonly #inFlight = new Set<(error: unknown) => void>();
+
+  constructor(
+    private readonly server: string,
+    /** A socket was stale or silent, so the idle ones are suspect. */
+    private readonly onBadSocket: () => void,
+  ) {}
+
+  exchange(route: Route, request: ApiRequest, timeout: number): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const { body, guard, signal } = request;
+      const headers = [...route.rawHeaders, 'accept', request.accept ?? JSON_TYPE];
+      if (body !== undefined) headers.push('content-type', request.contentType ?? JSON_TYPE);
+      // Without a length, the server ignores the body of a DELETE, and so its preconditions.
+      if (request.method !== 'GET') headers.push('content-length', String(Buffer.byteLength(body ?? '')));
+      const call = open(route, request.method, request.path, headers);
+      let answered = false;
+
+      const finish = (): boolean => {
+        cancelDeadline();
+        cancelAbort?.();
+        return this.#inFlight.delete(fail);
+      };
+      const fail = (error: unknown): void => {
+        if (!finish()) return;
+        call.destroy();
+        reject(error);
+      };
+      const broken = (cause: unknown): void => {
+        if (!this.#inFlight.has(fail)) return;
+        const error = connectionError(this.server, cause);
+        if (answered || !call.reusedSocket || !isReset(cause)) return fail(error);
+        this.onBadSocket();
+        fail(new StaleSocketError(error.message, { cause }));
+      };
+      const cancelDeadline = systemClock.after(timeout, () => {
+        this.onBadSocket();
+        fail(connectionError(this.server, `no answer to a ${request.method} within ${Math.round(timeout) / 1000} s`));
+      });
+      const cancelAbort = signal && onAbort(signal, () => fail(signal.reason));
+      this.#inFlight.add(fail);
+
+      call.on('error', broken).on('response', (response: IncomingMessage) => {
+        answered = true;
+        const chunks: Buffer[] = [];
+        response.on('error', broken).on('data', (chunk: Buffer) => chunks.push(chunk));
+        response.on('end', () => {
+          finish();
+          const whole = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+          resolve({ code: response.statusCode ?? 0, headers: response.headers, body: whole.toString() });
+        });
+      });
+      if (!guard) return void call.end(body);
+
+      const send = (): void => {
+        try {
+          guard();
+          call.end(body);
+        } catch (error) {
+          fail(error);
+        }
+      };
+      // A handshake may take any time, so the guard is asked after it.
+      call.on('socket', (socket: Socket) => {
+        if (call.reusedSocket || !(route.link.secure || socket.connecting)) send();
+        else socket.once(route.link.secure ? 'secureConnect' : 'connect', send);
+      });
+    });
+  }
+
+  watch(route: Route, path: string, accept: string, reader: WatchReader): void {
+    const call = open(route, 'GET', path, [...route.rawHeaders, 'accept', accept]);
+    const fail = (error: unknown): void => reader.fail(error);
+    const cut = (cause: unknown): void => reader.cut(cause);
+    let complete = false;
+    this.#inFlight.add(fail);
+    reader.finally(() => {
+      this.#inFlight.delete(fail);
+      if (!complete) call.destroy();
+    });
+    call.on('error', cut).on('response', (response: IncomingMessage) => {
+      response.on('error', cut).on('data', (chunk: Buffer) => reader.data(chunk));
+      response.on('end', () => {
+        complete = true;
+        reader.end();
+      });
+      reader.head(response.statusCode ?? 0, response.headers['retry-after']);
+    });
+    call.end();
+  }
+
+  failAll(error: ConnectionError): void {
+    for (const fail of this.#inFlight) fail(error);
+  }
+}
+
+function open({ link, prefix }: Route, method: string, path: string, headers: string[]): ClientRequest {
+  const { host, port, agent } = link;
+  return (link.secure ? https : http).request({ host, port, agent, method, path: prefix + path, headers });
+}

@@ -1,0 +1,156 @@
+import http from 'node:http';
+import https from 'node:https';
+import { isIP } from 'node:net';
+import { createSecureContext, type ConnectionOptions } from 'node:tls';
+import { isDeepStrictEqual } from 'node:util';
+import { systemClock, type Cancel, type Clock } from '../support/clock.js';
+import { messageOf } from '../support/errors.js';
+import type { Redactor } from '../support/redactor.js';
+import type { Logger } from '../telemetry/logger.js';
+import { proxyAgent } from './client-node.js';
+import { CredentialReader, type Certificates } from './credentials.js';
+import { addressOf, type Target } from './kubeconfig.js';
+
+/** How sockets reach the server. It is replaced when a certificate changes. */
+export interface Link {
+  readonly host: string;
+  readonly port: number;
+  readonly secure: boolean;
+  readonly agent: http.Agent;
+  /** Absent when the server is reached in plain text or through a proxy. */
+  readonly directTls: ConnectionOptions | undefined;
+  readonly certificates: Certificates;
+}
+
+/** All that requests have in common, worked out once. */
+export interface Route {
+  readonly link: Link;
+  readonly prefix: string;
+  readonly headers: Readonly<Record<string, string | string[]>>;
+  /** The same with `host`, as names and values in turn: Node.js sends this form with the least work. */
+  readonly rawHeaders: readonly string[];
+}
+
+export interface RouteOptions {
+  readonly target: Target;
+  /** Reads the target again, since credentials inside a kubeconfig rotate too. */
+  readonly reload: () => Promise<Target>;
+  readonly userAgent: string;
+  readonly requestTimeout: number;
+  readonly redactor: Redactor;
+  readonly log: Logger;
+  readonly clock?: Clock | undefined;
+}
+
+const REREAD_AFTER = 30_000;
+const TCP_KEEP_ALIVE = 15_000;
+
+/** Keeps the route current as credentials rotate. One read runs at a time. */
+export class Routes {
+  readonly #reader: CredentialReader;
+  readonly #clock: Clock;
+  #route: Route | undefined;
+  #reading: Promise<Route> | undefined;
+  #cancelDeadline: Cancel | undefined;
+  #readAt = 0;
+  #hasRead = false;
+
+  constructor(private readonly options: RouteOptions) {
+    this.#reader = new CredentialReader(options.redactor);
+    this.#clock = options.clock ?? systemClock;
+  }
+
+  /** The last route, if there is one. An old one is renewed in the background, so that no request waits. */
+  current(): Route | undefined {
+    if (this.#route && !this.#reading && this.#clock.now() - this.#readAt > REREAD_AFTER) {
+      this.read().catch((error: unknown) => {
+        this.options.log.warn(`Cannot renew the credentials, so the last ones stay in use: ${messageOf(error)}`);
+      });
+    }
+    return this.#route;
+  }
+
+  /** Reads the credentials again, unless they have changed since the server refused these. */
+  replace(refused: Route): Promise<Route> {
+    if (this.#route && this.#route !== refused) return Promise.resolve(this.#route);
+    this.#reader.forget();
+    return this.read();
+  }
+
+  read(): Promise<Route> {
+    this.#reading ??= new Promise<Route>((resolve, reject) => {
+      const { requestTimeout } = this.options;
+      const giveUp = (): void => reject(new Error(`no credentials came within ${requestTimeout / 1000} s`));
+      this.#cancelDeadline = this.#clock.after(requestTimeout, giveUp);
+      this.#build().then(resolve, reject);
+    })
+      .then((route) => this.#adopt(route))
+      .finally(() => {
+        this.#cancelDeadline?.();
+        this.#reading = undefined;
+        this.#readAt = this.#clock.now();
+      });
+    return this.#reading;
+  }
+
+  dropIdleSockets(): void {
+    if (this.#route) dropIdleSockets(this.#route.link);
+  }
+
+  close(): void {
+    this.#cancelDeadline?.();
+    this.#route?.link.agent.destroy();
+  }
+
+  #adopt(route: Route): Route {
+    const old = this.#route?.link;
+    if (old && old !== route.link) {
+      // Requests in flight finish, and their sockets then close.
+      old.agent.maxFreeSockets = 0;
+      dropIdleSockets(old);
+    }
+    return (this.#route = route);
+  }
+
+  async #build(): Promise<Route> {
+    const { target: first, reload, userAgent } = this.options;
+    const target = this.#hasRead ? await reload() : first;
+    this.#hasRead = true;
+    if (target.server.href !== first.server.href) {
+      throw new Error(`the ${target.origin} now names another server, ${addressOf(target.server)}. Restart to use it`);
+    }
+    const credentials = await this.#reader.read(target);
+    const last = this.#route?.link;
+    const isSame = last && isDeepStrictEqual(last.certificates, credentials.certificates);
+    const headers = { ...credentials.headers, 'user-agent': userAgent };
+    const pairs = Object.entries({ host: target.server.host, ...headers });
+    return {
+      link: isSame ? last : await linkTo(target, credentials.certificates),
+      prefix: target.server.pathname.replace(/\/+$/, ''),
+      headers,
+      rawHeaders: pairs.flatMap(([name, values]) => [values].flat().flatMap((value) => [name, value])),
+    };
+  }
+}
+
+function dropIdleSockets({ agent }: Link): void {
+  for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
+}
+
+async function linkTo(target: Target, certificates: Certificates): Promise<Link> {
+  const { server, cluster } = target;
+  const secure = server.protocol === 'https:';
+  const host = server.hostname.replace(/^\[|\]$/g, '');
+  const link = { host, port: Number(server.port) || (secure ? 443 : 80), secure, certificates, directTls: undefined };
+  const trust = {
+    servername: cluster['tls-server-name'] || (isIP(host) ? '' : host),
+    rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
+  };
+  if (cluster['proxy-url']) return { ...link, agent: await proxyAgent(target, { ...trust, ...certificates }) };
+
+  const pooling = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE };
+  const directTls = secure ? { ...trust, secureContext: createSecureContext(certificates) } : undefined;
+  const agent = directTls ? new https.Agent({ ...pooling, ...directTls }) : new http.Agent(pooling);
+  // The agent serves one server, so it need not derive a pool's name from twenty options for each request.
+  return { ...link, directTls, agent: Object.assign(agent, { getName: () => 'server' }) };
+}
