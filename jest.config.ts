@@ -20,6 +20,7 @@ const config: Config = {
     '^kube-tender/testing$': '<rootDir>/packages/testing/src/index.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
+  globalSetup: '<rootDir>/packages/tooling/src/jest-setup.js',
   testTimeout: 60_000,
 };
 
