@@ -5,7 +5,7 @@ import { abortable } from './abort.js';
 import { ConnectionError, hasCode } from './errors.js';
 import { connectionError, oneLine, refusal } from './failures.js';
 import { Http1, JSON_TYPE, StaleSocketError, type Reply } from './http1.js';
-import { Http2 } from './http2.js';
+import { Http2, type Session } from './http2.js';
 import type { Route, Routes } from './route.js';
 import { Throttle } from './throttle.js';
 import type { ApiRequest, Transport, WatchRequest } from './transport.js';
@@ -103,8 +103,16 @@ export class HttpTransport implements Transport {
     try {
       if (this.#closed) throw this.#closed;
       const route = routes.current() ?? (await this.#authenticate(routes.read(), request.signal));
-      await this.#watchOnce(route, request).catch(async (error: unknown) => {
-        if (!hasCode(error, 401)) throw error;
+      let opened = false;
+      const onOpen = (): void => {
+        opened = true;
+        request.onOpen();
+      };
+      const { path, accept, signal } = request;
+      const first = { path, accept, signal, onOpen, onLine: (line: string) => request.onLine(line) };
+      await this.#watchOnce(route, first).catch(async (error: unknown) => {
+        // Starting an open watch again would repeat its events.
+        if (opened || !hasCode(error, 401)) throw error;
         await this.#watchOnce(await this.#authenticate(routes.replace(route), request.signal), request);
       });
     } catch (error) {
@@ -144,7 +152,7 @@ export class HttpTransport implements Transport {
     const { link } = route;
     let reader: WatchReader | undefined;
     try {
-      let session;
+      let session: Session | undefined;
       while (!this.#closed && !(session = this.#http2.withRoom(link)) && this.#http2.isOffered(link)) {
         request.signal.throwIfAborted();
         await this.#wait(this.#http2.dial(link), request.signal);

@@ -100,7 +100,7 @@ export class Http2 {
   }
 }
 
-class Session {
+export class Session {
   readonly #readers = new Set<WatchReader>();
   #cancelBeat: Cancel | undefined;
   #silentBeats = 0;
