@@ -1,5 +1,6 @@
 /** @jest-config-loader esbuild-register */
 import type { Config } from 'jest';
+import { availableParallelism } from 'node:os';
 
 const swc = {
   jsc: {
@@ -9,9 +10,13 @@ const swc = {
   },
 };
 
+// `npm test` leaves the slow tests to `npm run test:slow`. `npm run jest` can run any.
+const script = process.env.npm_lifecycle_event;
+
 const config: Config = {
   roots: ['<rootDir>/packages', '<rootDir>/samples'],
-  testMatch: ['**/*.test.ts'],
+  testMatch: [script === 'test:slow' ? '**/*.slow.test.ts' : '**/*.test.ts'],
+  testPathIgnorePatterns: ['/node_modules/', ...(script === 'test' ? ['\\.slow\\.test\\.ts$'] : [])],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', swc] },
   moduleNameMapper: {
@@ -22,6 +27,8 @@ const config: Config = {
   },
   globalSetup: '<rootDir>/packages/tooling/src/jest-setup.js',
   testTimeout: 60_000,
+  // Most tests wait for the API server, so even two cores gain from two workers.
+  maxWorkers: Math.min(Math.max(availableParallelism() - 1, 2), 6),
 };
 
 export default config;
