@@ -83,7 +83,10 @@ describe.each(['1.1', '2.0'])('a watch over HTTP/%s', (version) => {
   test('is paused and resumed', async () => {
     const seen = await watch(version);
     let arrived = 0;
-    proxy.watchDelay = () => arrived++ * 0;
+    proxy.watchDelay = () => {
+      arrived++;
+      return 0;
+    };
     proxy.pauseWatches({ resource: 'configmaps' });
     await createDirectly('a');
     await eventually(() => expect(arrived).toBe(1));

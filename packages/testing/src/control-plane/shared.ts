@@ -54,7 +54,9 @@ let ownPlane: Promise<ControlPlane> | undefined;
 export async function sharedControlPlane(): Promise<ControlPlaneAccess> {
   const host = process.env[HOST_VARIABLE];
   if (!host) return (ownPlane ??= startControlPlane());
-  return accessTo(await ask(`${host}/address`), async () => void (await ask(`${host}/refresh`)));
+  return accessTo(await ask(`${host}/address`), async () => {
+    await ask(`${host}/refresh`);
+  });
 }
 
 async function ask(url: string): Promise<ControlPlaneAddress> {

@@ -7,6 +7,7 @@ import { findBinaries, type Binaries } from './binaries.js';
 import { createCertificates } from './certificates.js';
 import { startControllerManager } from './controller-manager.js';
 import { apiServerFlags, etcdFlags, freePorts, untilReady } from './servers.js';
+import { startStandIn } from './stand-in/collector.js';
 import { Workspace } from './workspace.js';
 
 /** How to start a control plane. */
@@ -68,7 +69,9 @@ async function boot(workspace: Workspace, binaries: Binaries, options: ControlPl
     return program;
   }
   let apiServer = await startApiServer();
-  const collector = startControllerManager(workspace, binaries.controllerManager!, kubeconfig, client);
+  const collector = binaries.controllerManager
+    ? startControllerManager(workspace, binaries.controllerManager, kubeconfig, client)
+    : startStandIn(new AdminClient(server, token, readAuthority(directory), true));
 
   return {
     ...accessTo({ server, token, kubeconfig, kubectl: binaries.kubectl, directory }, () => collector.refresh()),
