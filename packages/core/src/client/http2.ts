@@ -117,7 +117,10 @@ export class Session {
     raw.on('error', (cause) => this.close((reader) => reader.cut(cause)));
     raw.on('close', () => this.close((reader) => reader.cut('the connection was closed')));
     // After GOAWAY no PING can be sent, so the watches end here and resume on a session that can be checked.
-    raw.on('goaway', () => this.close((reader) => reader.end()));
+    // Those with no answer yet wait for it, since the API server sends GOAWAY ahead of a 401.
+    raw.on('goaway', () => {
+      for (const reader of this.#readers) if (reader.code === 200) reader.end();
+    });
     this.#scheduleBeat();
   }
 
@@ -133,7 +136,10 @@ export class Session {
       this.#readers.delete(reader);
       stream.close(constants.NGHTTP2_CANCEL);
     });
-    stream.on('response', (headers) => reader.head(headers[':status'] ?? 0, headers['retry-after']));
+    stream.on('response', (headers) => {
+      reader.head(headers[':status'] ?? 0, headers['retry-after']);
+      if (this.raw.closed && reader.code === 200) reader.end();
+    });
     stream.on('data', (chunk: Buffer) => {
       this.#heard = true;
       reader.data(chunk);
@@ -157,6 +163,7 @@ export class Session {
 
   #beat(): void {
     if (this.#readers.size === 0 || this.raw.destroyed) return this.close((reader) => reader.cut('a watch was cut'));
+    if (this.raw.closed) return this.#scheduleBeat();
     this.#silentBeats = this.#heard ? 0 : this.#silentBeats + 1;
     this.#heard = false;
     if (this.#silentBeats >= SILENT_BEATS) {

@@ -76,7 +76,10 @@ export class WatchReader {
   }
 
   cut(cause: unknown): void {
-    if (!this.#settled) this.fail(connectionError(this.server, cause));
+    if (this.#settled) return;
+    // A refusal says more than the loss of its connection.
+    if (this.code !== undefined && this.code !== 200) this.end();
+    else this.fail(connectionError(this.server, cause));
   }
 
   fail(error: unknown): void {

@@ -41,23 +41,21 @@ interface Place {
   readonly root: Schema;
   /** The references being expanded around this place. */
   readonly open: readonly string[];
-  /** Patterns of expressions with flags, which mean something else without them. */
-  readonly flagged: ReadonlySet<string>;
 }
 
 export function structuralSchema(schema: $ZodType, field: string, io: 'input' | 'output'): Schema {
-  const flagged = new Set<string>();
   const root = toJSONSchema(schema, {
     io,
     unrepresentable: ({ message }) => ({ [UNREPRESENTABLE]: message }),
-    override({ zodSchema }) {
+    // JSON Schema loses a pattern's flags, and without them it would refuse valid text.
+    override({ zodSchema, jsonSchema }) {
       for (const { _zod } of zodSchema._zod.def.checks ?? []) {
         const pattern = 'pattern' in _zod.def ? (_zod.def.pattern as RegExp | undefined) : undefined;
-        if (pattern && /[ims]/.test(pattern.flags)) flagged.add(pattern.source);
+        if (pattern && /[ims]/.test(pattern.flags)) delete jsonSchema.pattern;
       }
     },
   }) as Schema;
-  return convert(root, { field, root, open: ['#'], flagged });
+  return convert(root, { field, root, open: ['#'] });
 }
 
 function convert(source: Schema, place: Place): Schema {
@@ -107,7 +105,7 @@ function shapeOf(source: Schema, place: Place): Schema {
   if (typeof below === 'number') Object.assign(result, { maximum: below, exclusiveMaximum: true });
   if (typeof format === 'string' && FORMATS.has(format)) result.format = format;
   // The operator still checks a pattern that is left out here.
-  if (typeof pattern === 'string' && !NOT_IN_GO.test(pattern) && !place.flagged.has(pattern)) result.pattern = pattern;
+  if (typeof pattern === 'string' && !NOT_IN_GO.test(pattern)) result.pattern = pattern;
   return result;
 }
 
