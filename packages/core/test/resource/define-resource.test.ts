@@ -148,11 +148,29 @@ describe('the CRD', () => {
 
   test('makes the server keep all that the schema accepts, and fill in defaults', async () => {
     const spec = {
-      ...{ size: 0, even: 2, ratio: 0.5, note: null, level: 2, mixed: 'auto', target: 'http', either: ['a'] },
-      ...{ labels: { a: 'b' }, free: { a: [1] }, loose: { known: 1, other: {} }, strict: { a: 1 }, pair: [1, 2] },
-      ...{ both: { name: 'a', port: 1, host: 'b' }, ports: [{ name: 'a', port: 1 }], slug: 'a', anyCase: 'A' },
-      ...{ source: { type: 'image', image: 'a' }, email: 'a@example.com', at: '2020-01-01T00:00:00Z' },
-      ...{ id: randomUUID(), host: 'example.com', length: 'abc' },
+      size: 0,
+      even: 2,
+      ratio: 0.5,
+      note: null,
+      level: 2,
+      mixed: 'auto',
+      target: 'http',
+      either: ['a'],
+      labels: { a: 'b' },
+      free: { a: [1] },
+      loose: { known: 1, other: {} },
+      strict: { a: 1 },
+      pair: [1, 2],
+      both: { name: 'a', port: 1, host: 'b' },
+      ports: [{ name: 'a', port: 1 }],
+      slug: 'a',
+      anyCase: 'A',
+      source: { type: 'image', image: 'a' },
+      email: 'a@example.com',
+      at: '2020-01-01T00:00:00Z',
+      id: randomUUID(),
+      host: 'example.com',
+      length: 'abc',
     };
     const stored = await create({ spec });
     expect(stored.spec).toEqual(spec);
