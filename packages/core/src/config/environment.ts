@@ -1,0 +1,47 @@
+import { own } from '../support/json.js';
+import { dataKeys, type Leaf, Section } from './fields.js';
+import type { Layer } from './layers.js';
+import { essence, nearest, variableFor } from './names.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+const PREFIX = 'OPERATOR_';
+
+/** One layer for each variable that is ours. */
+export function environmentLayers(env: Environment, root: Section, problems: string[]): Layer[] {
+  // Kubernetes sets names such as OPERATOR_HTTP_PORT for Services, so a name with no `__` is ours only if it is exact.
+  const exact = Object.entries(root.fields).flatMap(([key, field]) =>
+    field instanceof Section ? [] : variableFor([key]),
+  );
+  return Object.keys(env)
+    .filter((name) => name.startsWith(PREFIX) && (name.includes('__') || exact.includes(name)))
+    .filter((name) => env[name] !== undefined)
+    .sort()
+    .flatMap((name) => {
+      const at = pathOf(name, root);
+      if (typeof at !== 'string') return { at, data: env[name], isCode: false, source: () => name };
+      problems.push(`${name}: ${at}`);
+      return [];
+    });
+}
+
+/** The key that a variable stands for, or what is wrong with its name. */
+function pathOf(name: string, root: Section): string[] | string {
+  const words = name.slice(PREFIX.length).split('__');
+  const path: string[] = [];
+  let field: Leaf | Section | undefined = root;
+  for (const [index, word] of words.entries()) {
+    if (!(field instanceof Section)) return `${path.join('.')} has no keys below it. Set ${variableFor(path)}.`;
+    const key: string | undefined = Object.keys(field.fields).find((known) => essence(known) === essence(word));
+    if (key === undefined) {
+      const meant = nearest(word, dataKeys(field));
+      const hint = meant ? `Did you mean ${variableFor([...path, meant, ...words.slice(index + 1)])}? ` : '';
+      return `${word} is not ${field.member}. ${hint}Known: ${dataKeys(field).join(', ') || 'none'}.`;
+    }
+    path.push(key);
+    field = own(field.fields, key);
+  }
+  if (!(field instanceof Section)) return path;
+  const [first = 'key'] = dataKeys(field);
+  return `${path.join('.')} has keys of its own. Set each by itself, as in ${variableFor([...path, first])}.`;
+}
