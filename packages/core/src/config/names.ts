@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { isSubdomain } from '../resource/names.js';
 import { digest } from '../support/json.js';
 
 const LONGEST_NAME = 63;
@@ -11,10 +12,6 @@ export function isDnsLabel(name: unknown): name is string {
   return typeof name === 'string' && DNS_LABEL.test(name);
 }
 
-export function isDnsSubdomain(name: string): boolean {
-  return name.length <= 253 && name.split('.').every(isDnsLabel);
-}
-
 /** Controllers' and dependents' names go into annotation keys, and into variables, where `__` parts the levels. */
 export function isKeyName(name: unknown): name is string {
   return typeof name === 'string' && name.length <= LONGEST_NAME && /^[a-z0-9](?:[-_.]?[a-z0-9])*$/i.test(name);
@@ -22,7 +19,7 @@ export function isKeyName(name: unknown): name is string {
 
 export function isFinalizerName(finalizer: string): boolean {
   const [prefix = '', name = '', ...more] = finalizer.split('/');
-  return more.length === 0 && isDnsSubdomain(prefix) && /^[a-z0-9](?:[-\w.]{0,61}[a-z0-9])?$/i.test(name);
+  return more.length === 0 && isSubdomain(prefix) && /^[a-z0-9](?:[-\w.]{0,61}[a-z0-9])?$/i.test(name);
 }
 
 export function defaultFinalizer(operator: string, controller: string): string {
@@ -50,9 +47,13 @@ export function nearest(word: string, valid: readonly string[]): string | undefi
   const [best] = valid
     .map((candidate) => ({ candidate, key: essence(candidate) }))
     .map(({ candidate, key }) => ({ candidate, key, edits: distance(typed, key) }))
-    .filter(({ key, edits }) => edits <= Math.max(2, key.length / 3) || (typed.length > 2 && key.includes(typed)))
+    .filter(({ key, edits }) => edits <= Math.max(2, key.length / 3) || overlaps(typed, key))
     .sort((a, b) => a.edits - b.edits);
   return best?.candidate;
+}
+
+function overlaps(typed: string, key: string): boolean {
+  return typed.length > 2 && (key.includes(typed) || typed.startsWith(key));
 }
 
 /** The end of a message about an unknown word: the nearest valid one, and all of them. */

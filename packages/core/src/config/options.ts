@@ -1,8 +1,9 @@
 import type { ControllerOptions } from '../api/options.js';
+import { isSubdomain } from '../resource/names.js';
 import { isObject } from '../support/json.js';
 import { option, Section } from './fields.js';
 import { isClass } from './injection.js';
-import { isDnsSubdomain, isFinalizerName, nameOf } from './names.js';
+import { isFinalizerName, nameOf } from './names.js';
 import type { DependentCode, Role } from './specs.js';
 import {
   attempts,
@@ -38,7 +39,7 @@ export const OPERATOR_OPTIONS = {
     enabled: option(flag, 'Lets one replica work while the others stand by.', false),
     namespace: option(namespace, "The Lease's namespace. Unless given: the Pod's or the kube context's."),
     name: option(
-      text(isDnsSubdomain, `a Lease's name. Use lower-case letters, digits, "-" and ".".`),
+      text(isSubdomain, `a Lease's name. Use lower-case letters, digits, "-" and ".".`),
       "The Lease's name. Unless given: the operator's.",
     ),
     leaseDuration: option(positiveDuration, 'How long the others wait for a silent leader.', '15s'),

@@ -41,10 +41,7 @@ export class SettingsFiller {
 
   #valueOf(type: SettingsType, path: Path, field: Leaf | Section, missing: string[]): unknown {
     const schema = type.shape[path.at(-1) ?? ''] as z.ZodType;
-    const given = this.#gather(field, path, false);
-    let parsed = parse(schema, given);
-    // A group that nobody mentions may still be complete through its members' defaults.
-    if ('issues' in parsed && field instanceof Section) parsed = parse(schema, this.#gather(field, path, true));
+    const { given, parsed } = this.#parse(schema, field, path);
     const value = 'value' in parsed ? parsed.value : undefined;
 
     const secrets: string[] = [];
@@ -73,14 +70,27 @@ export class SettingsFiller {
     return value;
   }
 
-  #gather(field: Leaf | Section, path: Path, withEmptyGroups: boolean): unknown {
+  /** A required group that nobody mentions is tried as empty, since its members' defaults may complete it. */
+  #parse(schema: z.ZodType, field: Leaf | Section, path: Path): { given: unknown; parsed: Parsed } {
+    const required = new Set<string>();
+    for (;;) {
+      const given = this.#gather(field, path, required);
+      const parsed = parse(schema, given);
+      const before = required.size;
+      for (const issue of 'issues' in parsed ? parsed.issues : [])
+        required.add([...path, ...issue.path.map(String)].join('.'));
+      if (required.size === before || !(field instanceof Section)) return { given, parsed };
+    }
+  }
+
+  #gather(field: Leaf | Section, path: Path, required: ReadonlySet<string>): unknown {
     if (!(field instanceof Section)) return this.layers.find(path)?.value;
     const group: JsonObject = {};
     for (const [key, inner] of Object.entries(field.fields)) {
-      const value = this.#gather(inner, [...path, key], false);
+      const value = this.#gather(inner, [...path, key], required);
       if (value !== undefined) setOwn(group, key, value);
     }
-    return withEmptyGroups || Object.keys(group).length > 0 ? group : undefined;
+    return required.has(path.join('.')) || Object.keys(group).length > 0 ? group : undefined;
   }
 }
 
