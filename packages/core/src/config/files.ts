@@ -1,4 +1,4 @@
-import { createReadStream, existsSync } from 'node:fs';
+import { createReadStream, existsSync, statSync } from 'node:fs';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../support/errors.js';
@@ -56,6 +56,7 @@ export async function fileLayers(
 }
 
 async function readText(path: string): Promise<string> {
+  if (statSync(path).isDirectory()) throw new Error('this is a folder. Name the file in it in OPERATOR_CONFIG.');
   // Bounded by reading, since a pipe has no size to check.
   const bytes = await buffer(createReadStream(path, { end: LARGEST_FILE }));
   if (bytes.length > LARGEST_FILE) throw new Error('the file is larger than 1 MiB, the limit for configuration.');

@@ -18,6 +18,12 @@ const MISTAKES: Partial<Record<ErrorCode, string>> = {
   MISSING_CHAR: 'a closing quote, a bracket, a comma or a colon is missing.',
 };
 
+/** What text copied from a web page brings along. YAML would read it as something else, or blame another line. */
+const PASTED: readonly (readonly [RegExp, string])[] = [
+  [/^ *(?:\u00A0[ \u00A0]*[\w.-]+:|[\w.-]+:\u00A0)/m, 'this line has a non-breaking space. Use a plain one.'],
+  [/^```/m, 'this line is a Markdown fence. Remove it.'],
+];
+
 const MOST_ALIASES = 100;
 const MOST_VALUES = 1_000_000;
 const MOST_MISTAKES = 10;
@@ -28,6 +34,11 @@ export function yamlLayer(file: string, text: string, problems: string[]): Layer
   const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
   // The parser's check for repeated keys takes quadratic time.
   const documents = parseAllDocuments(text, { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false });
+  const pasted = PASTED.find(([pattern]) => pattern.test(text));
+  if (pasted) {
+    problems.push(`${at(text.search(pasted[0]))}: ${pasted[1]}`);
+    return [];
+  }
   const mistakes = documents
     .flatMap(({ errors, warnings }) => [...errors, ...warnings])
     .map(({ code, pos }) => `${at(pos[0])}: ${MISTAKES[code] ?? `this is not valid YAML. ${INDENTATION}`}`);

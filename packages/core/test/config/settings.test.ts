@@ -140,7 +140,7 @@ test.each([
   'settings:\n  password: hunter2: x',
   'settings:\n  password: {hunter2}',
 ])('the error for %j holds no secret', async (yaml) => {
-  const password = secret(z.string().refine(() => false, { error: ({ input }) => `${input} is weak` }));
+  const password = secret(z.string().refine(() => false, { error: ({ input }) => `${String(input)} is weak` }));
   const message = (await problemsOf({ ...serviceWith({ password }), yaml })).join('\n');
   expect(message).toMatch(/operator.yaml:\d/);
   expect(message).not.toContain('hunter2');
