@@ -1,0 +1,236 @@
+import { formatSelector, parseSelector } from '../resource/label-selector.js';
+import type { KubernetesObject, ObjectKey, Patch, StatusOf } from '../resource/object.js';
+import { isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
+import type { Awaitable } from '../support/types.js';
+import { traced } from '../telemetry/tracing.js';
+import {
+  Client,
+  type DeleteOptions,
+  type ListOptions,
+  type Manifest,
+  type PatchOptions,
+  type RequestOptions,
+  type WriteRequestOptions,
+} from './client.js';
+import { hasCode } from './errors.js';
+import { collectionPath, objectPath, query } from './paths.js';
+import { withoutSecretValues } from './secret-values.js';
+import type { ApiRequest, Transport } from './transport.js';
+import type { PreviewedWrite, WriteObserver, WriteOutcome } from './write-observer.js';
+
+export interface ServerClientOptions {
+  /** A function, so that an operator can be wired before it connects. */
+  readonly transport: () => Awaitable<Transport>;
+  readonly fieldManager: string;
+  readonly observer?: WriteObserver | undefined;
+  /** Throws if no write may be sent. */
+  readonly guard?: (() => void) | undefined;
+  /** Turns every write into a dry run, and is told of it. */
+  readonly preview?: ((write: PreviewedWrite) => void) | undefined;
+}
+
+/** Names the SDK's own conditional write, so that its echo does not trigger the one who wrote it. */
+interface Attributed {
+  readonly writer?: string | undefined;
+}
+
+export interface Page<R> {
+  readonly items: R[];
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+}
+
+export interface PageOptions extends ListOptions {
+  readonly accept?: string | undefined;
+  readonly limit?: number;
+}
+
+type Write = Pick<ApiRequest, 'method' | 'path' | 'contentType'> & { readonly content: object };
+
+const PAGE_SIZE = 500;
+
+/** The Client, on a Transport. */
+export class ServerClient extends Client {
+  constructor(private readonly options: ServerClientOptions) {
+    super();
+  }
+
+  get isPreview(): boolean {
+    return this.options.preview !== undefined;
+  }
+
+  assertMayWrite(): void {
+    this.options.guard?.();
+  }
+
+  transport(): Awaitable<Transport> {
+    return this.options.transport();
+  }
+
+  async get<R extends KubernetesObject>(type: ResourceType<R>, key: ObjectKey, options?: RequestOptions) {
+    const path = objectPath(type, key.namespace, key.name);
+    try {
+      return (await this.#send(type, { method: 'GET', path, signal: options?.signal })) as R;
+    } catch (error) {
+      if (hasCode(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  async list<R extends KubernetesObject>(type: ResourceType<R>, options: ListOptions = {}): Promise<R[]> {
+    const items: R[] = [];
+    for await (const page of this.pages(type, options)) items.push(...page.items);
+    return items;
+  }
+
+  /** One consistent snapshot, a page at a time. */
+  async *pages<R extends KubernetesObject>(type: ResourceType<R>, options: PageOptions): AsyncGenerator<Page<R>> {
+    const { namespace, fieldSelector, accept, signal, limit = PAGE_SIZE } = options;
+    const labelSelector = options.labelSelector ? formatSelector(parseSelector(options.labelSelector)) : undefined;
+    let token: string | undefined;
+    do {
+      const path = collectionPath(type, namespace) + query({ labelSelector, fieldSelector, limit, continue: token });
+      const page = (await this.#send(type, { method: 'GET', path, accept, signal })) as Page<R>;
+      const items = page.items ?? [];
+      // The items of built-in lists carry no kind.
+      for (const item of items) Object.assign(item, { apiVersion: type.apiVersion, kind: type.kind });
+      token = page.metadata.continue;
+      yield { items, metadata: page.metadata };
+    } while (token);
+  }
+
+  async create<R extends KubernetesObject>(
+    type: ResourceType<R>,
+    object: NoInfer<Manifest<R>>,
+    options: WriteRequestOptions = {},
+  ): Promise<R> {
+    const { name = '', namespace } = object.metadata;
+    if (type.scope === 'Namespaced' && !namespace) throw new Error(`${type.kind} ${name} needs a namespace.`);
+    const path = collectionPath(type, namespace) + this.#writeQuery(options);
+    const content = { apiVersion: type.apiVersion, kind: type.kind, ...object };
+    return this.#store(
+      type,
+      { name, namespace },
+      { method: 'POST', path, contentType: 'application/json', content },
+      options,
+    );
+  }
+
+  async apply<R extends KubernetesObject>(
+    type: ResourceType<R>,
+    object: NoInfer<Manifest<R>>,
+    options: WriteRequestOptions & Attributed = {},
+  ): Promise<R> {
+    const { name = '', namespace } = object.metadata;
+    const path = `${objectPath(type, namespace, name)}${this.#writeQuery(options)}&force=true`;
+    const content = { apiVersion: type.apiVersion, kind: type.kind, ...object };
+    const contentType = 'application/apply-patch+yaml';
+    return this.#store(type, { name, namespace }, { method: 'PATCH', path, contentType, content }, options);
+  }
+
+  async patch<R extends KubernetesObject>(
+    type: ResourceType<R>,
+    key: ObjectKey,
+    patch: NoInfer<Patch<R>>,
+    options: PatchOptions & Attributed = {},
+  ): Promise<R> {
+    const path = objectPath(type, key.namespace, key.name, options.subresource) + this.#writeQuery(options);
+    const contentType = 'application/merge-patch+json';
+    return this.#store(type, key, { method: 'PATCH', path, contentType, content: patch }, options);
+  }
+
+  patchStatus<R extends KubernetesObject>(
+    type: ResourceType<R>,
+    key: ObjectKey,
+    status: NoInfer<Patch<StatusOf<R>>>,
+    options?: WriteRequestOptions,
+  ): Promise<R> {
+    return this.patch(type, key, { status } as unknown as Patch<R>, { ...options, subresource: 'status' });
+  }
+
+  async delete(type: ResourceType, key: ObjectKey, options: DeleteOptions & Attributed = {}): Promise<boolean> {
+    const { preview, observer } = this.options;
+    const { preconditions, propagation: propagationPolicy = 'Background', signal, writer } = options;
+    const content = {
+      kind: 'DeleteOptions',
+      apiVersion: 'v1',
+      propagationPolicy,
+      preconditions,
+      dryRun: preview && ['All'],
+    };
+    const path = objectPath(type, key.namespace, key.name);
+    const end = preview ? undefined : observer?.beginWrite(type, key, writer);
+    let outcome: WriteOutcome | undefined;
+    try {
+      const reply = await this.#write(
+        type,
+        { method: 'DELETE', path, contentType: 'application/json', content },
+        signal,
+      );
+      outcome = outcomeOfDeletion(reply as DeletionReply);
+      preview?.({ type, key, subresource: undefined, after: undefined });
+      return true;
+    } catch (error) {
+      if (!hasCode(error, 404)) throw error;
+      if (preconditions?.uid) outcome = { removedUid: preconditions.uid };
+      return false;
+    } finally {
+      end?.(outcome);
+    }
+  }
+
+  #writeQuery({ fieldManager = this.options.fieldManager, dryRun }: WriteRequestOptions): string {
+    return query({ fieldManager, fieldValidation: 'Strict', dryRun: dryRun || this.isPreview ? 'All' : undefined });
+  }
+
+  async #store<R extends KubernetesObject>(
+    type: ResourceType<R>,
+    key: ObjectKey,
+    write: Write,
+    { dryRun, signal, writer, subresource }: PatchOptions & Attributed,
+  ): Promise<R> {
+    const { preview, observer } = this.options;
+    const end = dryRun || preview ? undefined : observer?.beginWrite(type, key, writer);
+    let stored: R | undefined;
+    try {
+      stored = (await this.#write(type, write, signal)) as R;
+      if (!dryRun) preview?.({ type, key, subresource, after: stored });
+      return stored;
+    } finally {
+      // A subresource such as scale answers with another kind.
+      end?.(stored?.kind === type.kind ? outcomeOfUpdate(stored) : undefined);
+    }
+  }
+
+  #write(type: ResourceType, { method, path, contentType, content }: Write, signal: AbortSignal | undefined) {
+    const body = JSON.stringify(content);
+    const reply = this.#send(type, { method, path, contentType, body, signal, guard: this.options.guard });
+    return isSecretType(type)
+      ? reply.catch((error: unknown) => Promise.reject(withoutSecretValues(error, content)))
+      : reply;
+  }
+
+  #send(type: ResourceType, request: ApiRequest): Promise<unknown> {
+    const attributes = () => ({
+      'http.request.method': request.method,
+      'url.path': request.path.split('?')[0],
+      'k8s.resource': qualifiedName(type),
+    });
+    return traced(request.method, attributes, async () => (await this.options.transport()).send(request));
+  }
+}
+
+type DeletionReply = KubernetesObject & { details?: { uid?: string } };
+
+/** The server answers with a Status, or with the object whether or not that is gone. */
+function outcomeOfDeletion(reply: DeletionReply): WriteOutcome | undefined {
+  if (reply.kind === 'Status') return reply.details?.uid ? { removedUid: reply.details.uid } : undefined;
+  return reply.metadata.deletionTimestamp ? outcomeOfUpdate(reply) : { removedUid: reply.metadata.uid };
+}
+
+/** Removing the last finalizer deletes the object, and the reply does not say so. */
+function outcomeOfUpdate(stored: KubernetesObject): WriteOutcome {
+  const { deletionTimestamp, finalizers, deletionGracePeriodSeconds, uid } = stored.metadata;
+  // A Namespace is held by the finalizers in its spec.
+  const held = finalizers?.length || deletionGracePeriodSeconds || stored.kind === 'Namespace';
+  return deletionTimestamp && !held ? { removedUid: uid } : { stored };
+}

@@ -1,0 +1,22 @@
+import { type Attributes, SpanStatusCode, trace } from '@opentelemetry/api';
+import { asError } from '../support/errors.js';
+
+/** Runs the task in a span. With no OpenTelemetry SDK installed, the attributes are never built. */
+export function traced<T>(name: string, attributes: () => Attributes, task: () => Promise<T>): Promise<T> {
+  return trace.getTracer('kube-tender').startActiveSpan(name, (span) => {
+    if (!span.isRecording()) return task();
+    span.setAttributes(attributes());
+    return task()
+      .catch((error: unknown) => {
+        // The name only: a message may quote a secret, and spans do not pass the redactor.
+        span.setStatus({ code: SpanStatusCode.ERROR }).setAttribute('error.type', asError(error).name);
+        throw error;
+      })
+      .finally(() => span.end());
+  });
+}
+
+/** Marks the active span as failed, for a step that reports its failure and does not throw it. */
+export function markSpanFailed(error: Error): void {
+  trace.getActiveSpan()?.setStatus({ code: SpanStatusCode.ERROR }).setAttribute('error.type', error.name);
+}
