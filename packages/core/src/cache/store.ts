@@ -1,0 +1,155 @@
+import { type KubernetesObject, keyOf } from '../resource/object.js';
+
+export interface Change {
+  readonly key: string;
+  readonly previous: KubernetesObject | undefined;
+  /** Absent when the object was deleted, or no longer matches the selector. */
+  readonly current: KubernetesObject | undefined;
+  /** Set when the change is exactly one conditional write of ours. */
+  readonly writer: string | undefined;
+}
+
+/** News of one key: from the watch or a list. No object means that it was gone at that version. */
+interface News {
+  readonly version: string;
+  readonly object: KubernetesObject | undefined;
+  /** A fresh list outranks what is stored even with a lower version, as after a restore of etcd. */
+  readonly overrides: boolean;
+}
+
+/** Versions of one kind are decimal numbers that only grow. */
+export function isNewer(version: string, than: string): boolean {
+  return version.length === than.length ? version > than : version.length > than.length;
+}
+
+/**
+ * The objects of one list and watch, plus what our own requests have shown since.
+ * An object never goes back to an older version, and each step forward is reported once.
+ */
+export class Store {
+  readonly #objects = new Map<string, KubernetesObject>();
+  /** Objects that we know to be gone, until the watch agrees. */
+  readonly #removed = new Map<string, { readonly uid: string; readonly version: string }>();
+  readonly #held = new Map<string, { writes: number; news: News[] }>();
+  #listing: { readonly seen: Set<string>; readonly observed: Set<string> } | undefined;
+  #position = '';
+
+  constructor(
+    private readonly report: (change: Change) => void,
+    /** Turns an object into its cached form. Stale ones never get here. */
+    private readonly prepare: (object: KubernetesObject) => KubernetesObject,
+  ) {}
+
+  /** The version up to which the list and the watch have told everything. */
+  get position(): string {
+    return this.#position;
+  }
+
+  get objects(): ReadonlyMap<string, KubernetesObject> {
+    return this.#objects;
+  }
+
+  watched(type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK', object: KubernetesObject): void {
+    const version = object.metadata.resourceVersion;
+    this.#position = version;
+    if (type === 'BOOKMARK') return;
+    const key = keyOf(object.metadata);
+    this.#receive(key, { version, object: type === 'DELETED' ? undefined : object, overrides: false });
+    if (type !== 'DELETED' || this.#removed.get(key)?.uid !== object.metadata.uid) return;
+    // News that is still held was sent before the deletion, and must meet the marker.
+    this.#flush(key);
+    this.#removed.delete(key);
+  }
+
+  beginList(): void {
+    this.#listing = { seen: new Set(), observed: new Set() };
+  }
+
+  listed(object: KubernetesObject): void {
+    const key = keyOf(object.metadata);
+    this.#listing?.seen.add(key);
+    this.#receive(key, { version: object.metadata.resourceVersion, object, overrides: this.#predatesList(key) });
+  }
+
+  endList(version: string): void {
+    const seen = this.#listing?.seen;
+    for (const key of new Set([...this.#objects.keys(), ...this.#held.keys()])) {
+      if (!seen?.has(key)) this.#receive(key, { version, object: undefined, overrides: this.#predatesList(key) });
+    }
+    for (const key of this.#removed.keys()) {
+      if (!this.#predatesList(key)) continue;
+      this.#flush(key);
+      this.#removed.delete(key);
+    }
+    this.#listing = undefined;
+    this.#position = version;
+  }
+
+  /** Keeps back news of the key while a write is in flight, since its event often beats its reply. */
+  hold(key: string): void {
+    const held = this.#held.get(key);
+    if (held) held.writes++;
+    else this.#held.set(key, { writes: 1, news: [] });
+  }
+
+  release(key: string): void {
+    this.#flush(key);
+    const held = this.#held.get(key);
+    if (held && --held.writes === 0) this.#held.delete(key);
+  }
+
+  /** An object from the reply to one of our own requests. */
+  observe(object: KubernetesObject, writer?: string): void {
+    const key = keyOf(object.metadata);
+    const version = object.metadata.resourceVersion;
+    this.#flush(key, version, writer);
+    if (!isNewer(version, this.#position)) return;
+    this.#listing?.observed.add(key);
+    this.#accept(key, { version, object, overrides: false }, writer);
+  }
+
+  /** One of our own requests has shown that this object is gone. */
+  observeRemoval(key: string, uid: string, writer?: string): void {
+    this.#flush(key);
+    const previous = this.#objects.get(key);
+    if (previous?.metadata.uid !== uid) return;
+    this.#listing?.observed.add(key);
+    this.#removed.set(key, { uid, version: previous.metadata.resourceVersion });
+    this.#objects.delete(key);
+    this.report({ key, previous, current: undefined, writer });
+  }
+
+  #predatesList(key: string): boolean {
+    return !this.#listing?.observed.has(key);
+  }
+
+  #receive(key: string, news: News): void {
+    const held = this.#held.get(key);
+    if (held) held.news.push(news);
+    else this.#accept(key, news, undefined);
+  }
+
+  #flush(key: string, writtenVersion?: string, writer?: string): void {
+    const held = this.#held.get(key);
+    if (!held?.news.length) return;
+    for (const news of held.news.splice(0)) {
+      this.#accept(key, news, news.object && news.version === writtenVersion ? writer : undefined);
+    }
+  }
+
+  #accept(key: string, { version, object, overrides }: News, writer: string | undefined): void {
+    const previous = this.#objects.get(key);
+    const known = previous?.metadata.resourceVersion;
+    if (!object) {
+      if (known === undefined || (!overrides && isNewer(known, version))) return;
+      this.#objects.delete(key);
+      return this.report({ key, previous, current: undefined, writer });
+    }
+    if (known !== undefined && (overrides ? version === known : !isNewer(version, known))) return;
+    const removed = this.#removed.get(key);
+    if (removed && !overrides && (removed.uid === object.metadata.uid || !isNewer(version, removed.version))) return;
+    const current = this.prepare(object);
+    this.#objects.set(key, current);
+    this.report({ key, previous, current, writer });
+  }
+}
