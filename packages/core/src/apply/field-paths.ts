@@ -1,0 +1,71 @@
+import type { FieldOwner, FieldSet } from '../cache/compact.js';
+import { isObject, jsonEqual, own } from '../support/json.js';
+
+/** Field names, and positions in the live object's lists. */
+export type FieldPath = readonly (string | number)[];
+
+export function formatPath(path: FieldPath): string {
+  const steps = path.map((step) => {
+    if (typeof step === 'number') return `[${step}]`;
+    return /^[A-Za-z_]\w*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;
+  });
+  return steps.join('').replace(/^\./, '');
+}
+
+export function isLeaf(fields: FieldSet): boolean {
+  for (const _ in fields) return false;
+  return true;
+}
+
+export interface OwnedItem {
+  /** The key fields of a keyed list's item, or the whole value in a set. */
+  readonly identity: unknown;
+  readonly isKeyed: boolean;
+  readonly fields: FieldSet;
+}
+
+const parsedItems = new WeakMap<FieldSet, readonly OwnedItem[]>();
+
+export function itemsOf(list: FieldSet): readonly OwnedItem[] {
+  let items = parsedItems.get(list);
+  if (!items) {
+    items = Object.entries(list)
+      .filter(([step]) => step.startsWith('k:') || step.startsWith('v:'))
+      .map(([step, fields = {}]) => ({
+        identity: JSON.parse(step.slice(2)) as unknown,
+        isKeyed: step[0] === 'k',
+        fields,
+      }));
+    parsedItems.set(list, items);
+  }
+  return items;
+}
+
+export function fieldsOfItem(list: FieldSet, item: unknown): FieldSet | undefined {
+  return itemsOf(list).find(({ identity, isKeyed }) => {
+    if (!isKeyed || !isObject(identity)) return jsonEqual(identity, item);
+    if (!isObject(item)) return false;
+    for (const name in identity) if (item[name] !== identity[name]) return false;
+    return true;
+  })?.fields;
+}
+
+/** How a manager holds a path: as one value, as part of an atomic value above it, or by some of its children. */
+export type Hold = 'leaf' | 'within-leaf' | 'children';
+
+export function holdOf({ fields }: FieldOwner, live: unknown, path: FieldPath): Hold | undefined {
+  let node: FieldSet | undefined = fields;
+  let value = live;
+  for (const step of path) {
+    if (node !== fields && isLeaf(node)) return 'within-leaf';
+    if (typeof step === 'number') {
+      value = Array.isArray(value) ? value[step] : undefined;
+      node = fieldsOfItem(node, value);
+    } else {
+      value = isObject(value) ? own(value, step) : undefined;
+      node = node[`f:${step}`];
+    }
+    if (!node) return undefined;
+  }
+  return isLeaf(node) ? 'leaf' : 'children';
+}

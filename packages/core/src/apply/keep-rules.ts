@@ -1,0 +1,88 @@
+import type { KeepRule } from '../api/keep.js';
+import { fieldOwnersOf } from '../cache/compact.js';
+import type { KubernetesObject } from '../resource/object.js';
+import { canonical, contains, type JsonObject, setOwn } from '../support/json.js';
+import { ourFields } from './drift.js';
+import { type FieldPath, holdOf } from './field-paths.js';
+
+type Rule = KeepRule<KubernetesObject>;
+
+interface Place {
+  readonly parent: JsonObject;
+  readonly name: string;
+  readonly path: FieldPath;
+  readonly value: unknown;
+}
+
+/** The desired state less its kept fields, for the hash: a new random value in one of them is no change. */
+export function withoutKeptFields(desired: JsonObject, rules: readonly Rule[]): JsonObject {
+  if (!rules.some(({ kind }) => kind === 'field')) return desired;
+  const copy = canonical(desired) as JsonObject;
+  for (const place of rules.map((rule) => rule.kind === 'field' && locate(copy, rule.select))) {
+    if (place) delete place.parent[place.name];
+  }
+  return copy;
+}
+
+/** Changes `desired` in place, so that applying it leaves alone what the rules protect. */
+export function applyKeepRules(
+  desired: JsonObject,
+  live: KubernetesObject,
+  rules: readonly Rule[],
+  manager: string,
+): void {
+  for (const rule of rules) {
+    const ours = locate(desired, rule.select);
+    const theirs = locate(live, rule.select);
+    if (!ours || !theirs) continue;
+    if (rule.kind === 'items') keepItems(ours.value, theirs.value, rule.isTheirs as (item: unknown) => boolean);
+    else if (isOnlyTheirs(live, theirs.path, manager)) delete ours.parent[ours.name];
+    // Leaving out a field that we own, or one inside an atomic list, would reset it.
+    else setOwn(ours.parent, ours.name, canonical(theirs.value));
+  }
+}
+
+function keepItems(desired: unknown, live: unknown, isTheirs: (item: unknown) => boolean): void {
+  if (!Array.isArray(desired) || !Array.isArray(live)) return;
+  const ours: unknown[] = [...desired];
+  live.forEach((item: unknown, position) => {
+    if (isTheirs(item) && !ours.some((own) => contains(item, own))) desired.splice(position, 0, canonical(item));
+  });
+}
+
+function isOnlyTheirs(live: KubernetesObject, path: FieldPath, manager: string): boolean {
+  const ours = ourFields(live, manager);
+  if (ours && holdOf(ours, live, path)) return false;
+  return fieldOwnersOf(live).some((owner) => holdOf(owner, live, path) === 'leaf');
+}
+
+/** Finds where a selector's result lives by watching it read, so that selectors may use `find` and the like. */
+function locate(root: object, select: (object: KubernetesObject) => unknown): Place | undefined {
+  const isSecret = 'kind' in root && root.kind === 'Secret';
+  const places = new Map<unknown, Place>();
+  let lastRead: Place | undefined;
+
+  function track(target: object, path: FieldPath): object {
+    const parent = target as JsonObject;
+    // A stand-in target, since a proxy may not wrap the fields of a frozen one.
+    return new Proxy(Array.isArray(target) ? [] : {}, {
+      has: (_, name) => name in target,
+      get(_, property) {
+        if (typeof property === 'symbol') return Reflect.get(target, property) as unknown;
+        const name = isSecret && target === root && property === 'stringData' ? 'data' : property;
+        const value = parent[name];
+        lastRead = { parent, name, value, path: [...path, Array.isArray(target) ? Number(name) : name] };
+        if (typeof value !== 'object' || value === null) return value;
+        const tracked = track(value, lastRead.path);
+        places.set(tracked, lastRead);
+        return tracked;
+      },
+    });
+  }
+
+  const selected = select(track(root, []) as KubernetesObject);
+  if (selected === undefined || selected === null) return undefined;
+  const place = places.get(selected) ?? (lastRead?.value === selected ? lastRead : undefined);
+  if (!place) throw new Error('A keep rule must select a field of the object itself, not a value computed from it.');
+  return place;
+}

@@ -1,0 +1,91 @@
+import type { KubernetesObject, OwnerReference } from '../resource/object.js';
+import { ourFields } from './drift.js';
+import {
+  canReference,
+  DEPENDENT_ANNOTATION,
+  OPERATOR_LABEL,
+  type Owner,
+  OWNER_LABEL,
+  OWNERS_ANNOTATION,
+  referenceTo,
+} from './marks.js';
+
+/** What ties an object to this operator, its dependent and its owners. */
+export interface Ownership {
+  readonly labels: Readonly<Record<string, string>>;
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly references: readonly OwnerReference[];
+  /** Uids whose references must go. */
+  readonly formerOwners: readonly string[];
+}
+
+export interface Maker {
+  readonly operator: string;
+  readonly mark: string;
+}
+
+/** One owner. A kept object gets no reference, or the garbage collector would take it. */
+export function soleOwnership(
+  { operator, mark }: Maker,
+  owner: Owner,
+  namespace: string | undefined,
+  kept: boolean,
+): Ownership {
+  const labels: Record<string, string> = { [OPERATOR_LABEL]: operator };
+  const annotations: Record<string, string> = { [DEPENDENT_ANNOTATION]: mark };
+  if (!kept && canReference(owner, namespace)) {
+    return { labels, annotations, references: [referenceTo(owner, true)], formerOwners: [] };
+  }
+  if (!kept) labels[OWNER_LABEL] = owner.uid;
+  annotations[OWNERS_ANNOTATION] = JSON.stringify([owner]);
+  return { labels, annotations, references: [], formerOwners: [owner.uid] };
+}
+
+/** All by reference or all by annotation: with a mix, the garbage collector would delete it under the annotated ones. */
+export function sharedOwnership(
+  { operator, mark }: Maker,
+  owners: readonly Owner[],
+  namespace: string | undefined,
+  listed: readonly Owner[],
+): Ownership {
+  const byReference = owners.every((owner) => canReference(owner, namespace));
+  const references = byReference ? owners.map((owner) => referenceTo(owner, false)) : [];
+  const referenced = new Set(references.map(({ uid }) => uid));
+  return {
+    labels: { [OPERATOR_LABEL]: operator },
+    annotations: { [DEPENDENT_ANNOTATION]: mark, ...(!byReference && { [OWNERS_ANNOTATION]: JSON.stringify(owners) }) },
+    references,
+    formerOwners: listed.map(({ uid }) => uid).filter((uid) => !referenced.has(uid)),
+  };
+}
+
+export function hasOwnership({ metadata }: KubernetesObject, ownership: Ownership): boolean {
+  const { labels = {}, annotations = {}, ownerReferences = [] } = metadata;
+  if (labels[OPERATOR_LABEL] !== ownership.labels[OPERATOR_LABEL]) return false;
+  if (labels[OWNER_LABEL] !== ownership.labels[OWNER_LABEL]) return false;
+  if (annotations[DEPENDENT_ANNOTATION] !== ownership.annotations[DEPENDENT_ANNOTATION]) return false;
+  if (annotations[OWNERS_ANNOTATION] !== ownership.annotations[OWNERS_ANNOTATION]) return false;
+  const uids = new Set(ownerReferences.map(({ uid }) => uid));
+  return ownership.references.every(({ uid }) => uids.has(uid)) && !ownership.formerOwners.some((uid) => uids.has(uid));
+}
+
+/** The merge patch that sets the ownership and nothing else. */
+export function ownershipPatch({ metadata }: KubernetesObject, ownership: Ownership): object {
+  const replaced = new Set([...ownership.formerOwners, ...ownership.references.map(({ uid }) => uid)]);
+  const others = (metadata.ownerReferences ?? []).filter(({ uid }) => !replaced.has(uid));
+  return {
+    metadata: {
+      uid: metadata.uid,
+      resourceVersion: metadata.resourceVersion,
+      labels: { [OWNER_LABEL]: null, ...ownership.labels },
+      annotations: { [OWNERS_ANNOTATION]: null, ...ownership.annotations },
+      ownerReferences: [...others, ...ownership.references],
+    },
+  };
+}
+
+/** Our field manager still tells when someone has stripped the label. */
+export function isMadeBy(operator: string, object: KubernetesObject): boolean {
+  const label = object.metadata.labels?.[OPERATOR_LABEL];
+  return label === undefined ? ourFields(object, operator) !== undefined : label === operator;
+}
