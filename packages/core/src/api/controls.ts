@@ -9,6 +9,11 @@ export type ResourceUpdate<P> = Patch<Omit<P, 'apiVersion' | 'kind' | 'metadata'
   metadata?: Patch<{ labels: Record<string, string>; annotations: Record<string, string> }>;
 };
 
+/** The compiler learns the primary from the method's return type, but not through a chained call. */
+type Known<P, T> = [P] extends [never]
+  ? 'give the method a return type, or name the primary: patchStatus<MyKind>(…)'
+  : T;
+
 export interface Update {
   readonly status?: object | undefined;
   readonly resource?: object | undefined;
@@ -32,21 +37,23 @@ export class UpdateControl<P extends KubernetesObject = never> {
   }
 
   /** Sets status fields. Conditions are merged by type. */
-  static patchStatus<P extends KubernetesObject>(status: NoInfer<StatusUpdate<P>>): UpdateControl<P> {
-    return new UpdateControl({ status });
+  static patchStatus<P extends KubernetesObject = never>(status: NoInfer<Known<P, StatusUpdate<P>>>): UpdateControl<P> {
+    return new UpdateControl({ status } as Update);
   }
 
   /** Patches the primary itself. If it has changed meanwhile, the reconciliation runs again instead. */
-  static patchResource<P extends KubernetesObject>(resource: NoInfer<ResourceUpdate<P>>): UpdateControl<P> {
-    return new UpdateControl({ resource });
+  static patchResource<P extends KubernetesObject = never>(
+    resource: NoInfer<Known<P, ResourceUpdate<P>>>,
+  ): UpdateControl<P> {
+    return new UpdateControl({ resource } as Update);
   }
 
   /** Patches the primary, then its status. */
-  static patchResourceAndStatus<P extends KubernetesObject>(
-    resource: NoInfer<ResourceUpdate<P>>,
-    status: NoInfer<StatusUpdate<P>>,
+  static patchResourceAndStatus<P extends KubernetesObject = never>(
+    resource: NoInfer<Known<P, ResourceUpdate<P>>>,
+    status: NoInfer<Known<P, StatusUpdate<P>>>,
   ): UpdateControl<P> {
-    return new UpdateControl({ resource, status });
+    return new UpdateControl({ resource, status } as Update);
   }
 
   /** Reconciles again after this time at the latest. */

@@ -2,7 +2,7 @@ import type { Desired, KubernetesObject, ObjectKey } from '../resource/object.js
 import type { ResourceType } from '../resource/resource-type.js';
 import type { Awaitable } from '../support/types.js';
 import { type Context, DependentOf } from './context.js';
-import type { References } from './relations.js';
+import type { Reference, References } from './relations.js';
 
 /** One object that the primary owns. It may also implement Matcher and SecondaryToPrimaryMapper. */
 export abstract class KubernetesDependent<P extends KubernetesObject, R extends KubernetesObject> extends DependentOf<
@@ -37,8 +37,8 @@ export abstract class ReadOnlyDependent<P extends KubernetesObject, R extends Ku
   references?(primary: P, context: Context): Awaitable<References>;
 }
 
-/** An owner's parts, by the name of the shared object (or `namespace/name`) that each goes into. */
-export type Contributions<Part> = Readonly<Record<string, Part>> | ReadonlyMap<string, Part>;
+/** An owner's parts, by the name of the shared object that each goes into. A Map can also name other namespaces. */
+export type Contributions<Part> = Readonly<Record<string, Part>> | ReadonlyMap<Reference, Part>;
 
 /** Objects that many primaries, of one kind or several, build together. Each goes with its last contributor. */
 export abstract class SharedDependent<P extends KubernetesObject, R extends KubernetesObject, Part> extends DependentOf<

@@ -138,14 +138,19 @@ export type WatchOptions<P extends KubernetesObject, R extends KubernetesObject>
 
 export type PrimaryOf<D> = D extends DependentOf<infer P extends KubernetesObject, unknown> ? P : never;
 
+type KindOf<D> = D extends { resource: ResourceType<infer R extends KubernetesObject> } ? R : never;
+
+/** Any owner may write a shared object with all the others' parts, so no one owner's conditions could hold it back. */
+type Unconditional = { readonly dependsOn?: never; readonly existsWhen?: never };
+
 type RoleOptions<D extends AnyDependent, P extends KubernetesObject> = D extends {
   resource: ResourceType<infer R extends KubernetesObject>;
 }
   ? SourceOptions &
       (D extends { desired: unknown }
-        ? WriteOptions<P, R> & OwnedOptions<R> & DeletionOptions<P, ValueOf<D>>
+        ? Omit<WriteOptions<P, R>, 'keep'> & OwnedOptions<R> & DeletionOptions<P, ValueOf<D>>
         : D extends { contribute: unknown }
-          ? WriteOptions<KubernetesObject, R>
+          ? Omit<WriteOptions<KubernetesObject, R>, 'keep'> & Unconditional
           : ReadOptions<P, R>)
   : PollOptions & DeletionOptions<P, ValueOf<D>> & Pick<OwnedOptions<never>, 'keepOnDeletion'>;
 
@@ -155,6 +160,9 @@ export type DependentOptions<C extends Class<AnyDependent>> = WorkflowOptions<
   ValueOf<InstanceType<C>>
 > &
   RoleOptions<InstanceType<C>, PrimaryOf<InstanceType<C>>> & {
+    // Outside RoleOptions, since a call of keep.items cannot infer its kind through a conditional type.
+    /** What third parties may change, in a dependent that is written. */
+    readonly keep?: readonly KeepRule<KindOf<InstanceType<C>>>[];
     /** Values for the settings that its constructor takes. */
     readonly settings?: SettingsOf<C>;
   };

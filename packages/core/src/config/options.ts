@@ -151,7 +151,7 @@ const EXTERNAL = { ...WORKFLOW, ...DELETION, ...POLL };
 export const OPTIONS_BY_ROLE = {
   single: new Section(OWNED, 'an option of a KubernetesDependent'),
   bulk: new Section(OWNED, 'an option of a BulkDependent'),
-  shared: new Section({ ...WORKFLOW, ...SOURCE, ...WRITE }, 'an option of a SharedDependent'),
+  shared: new Section({ readyWhen: WORKFLOW.readyWhen, ...SOURCE, ...WRITE }, 'an option of a SharedDependent'),
   'read-only': new Section({ ...WORKFLOW, ...SOURCE, ...READ }, 'an option of a ReadOnlyDependent'),
   watch: new Section({ ...SOURCE, ...READ }, 'an option of a watch'),
   external: new Section(EXTERNAL, 'an option of an ExternalDependent'),

@@ -1,0 +1,129 @@
+import type { DependentResult, Outcome } from '../api/context.js';
+import type { WiredDependent } from '../config/wired.js';
+import type { KubernetesObject } from '../resource/object.js';
+import { keyOf } from '../resource/object.js';
+import { isOfType, isSecretType, type ResourceType } from '../resource/resource-type.js';
+import type { Class } from '../support/types.js';
+import { UNKNOWN } from './runner.js';
+
+/** What those that depend on it do: run, wait, be deleted, or be left out as it was. */
+export type Standing = 'ready' | 'blocked' | 'absent' | 'unavailable';
+
+export interface Entry {
+  readonly outcome: Outcome;
+  readonly standing: Standing;
+  readonly value: unknown;
+  readonly ready: boolean;
+  readonly reason?: string | undefined;
+  readonly error?: Error | undefined;
+}
+
+/** Thrown by a read of a dependent that failed with nothing to show. It adds nothing to that failure. */
+export class UnreadableDependentError extends Error {
+  override readonly name = 'UnreadableDependentError';
+}
+
+/** What has become of each dependent in one reconciliation, and the lookups that a Context offers on it. */
+export class Ledger {
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(private readonly dependents: readonly WiredDependent[]) {}
+
+  set(name: string, entry: Entry): void {
+    this.#entries.set(name, entry);
+  }
+
+  entry(name: string): Entry | undefined {
+    return this.#entries.get(name);
+  }
+
+  get results(): DependentResult[] {
+    return this.dependents.filter(({ spec }) => this.#entries.has(spec.name)).map(({ spec }) => this.result(spec.name));
+  }
+
+  /** By dependent name. Failures that only follow from another are left out. */
+  errors(): Map<string, Error> {
+    const errors = new Map<string, Error>();
+    for (const { spec } of this.dependents) {
+      const error = this.#entries.get(spec.name)?.error;
+      if (error && !(error instanceof UnreadableDependentError)) errors.set(spec.name, error);
+    }
+    return errors;
+  }
+
+  /** Names the dependents that `Ready` waits for, or gives nothing. */
+  waitingFor(): string | undefined {
+    const waiting: string[] = [];
+    for (const { spec } of this.dependents) {
+      const entry = this.#entries.get(spec.name);
+      if (entry && !entry.ready) waiting.push(entry.reason ? `${spec.name} (${entry.reason})` : spec.name);
+    }
+    return waiting.length > 0 ? `Waiting for ${waiting.join(', ')}` : undefined;
+  }
+
+  result(dependent: Class | string): DependentResult {
+    const { name } = (typeof dependent === 'string' ? this.#find(undefined, dependent) : this.#find(dependent)).spec;
+    const { outcome, ready, reason, error } = this.#after(name);
+    return { name, outcome, ready, reason, error };
+  }
+
+  value(dependent: Class, name?: string): unknown {
+    return this.#valueOf(this.#find(dependent, name));
+  }
+
+  secondaries(kind: ResourceType): KubernetesObject[] {
+    const sources = this.dependents.filter(({ resource }) => resource && isOfType(kind, resource));
+    if (sources.length === 0)
+      throw new Error(`No dependent or watch is on ${kind.kind}. Add @Watch(${kind.kind}) to the reconciler.`);
+    const done = sources.filter(({ spec }) => this.#entries.has(spec.name));
+    const objects = (done.length > 0 ? done : sources).flatMap((source) => objectsIn(this.#valueOf(source)));
+    return [...new Map(objects.map((object) => [keyOf(object.metadata), object])).values()];
+  }
+
+  secondary(source: ResourceType | Class): KubernetesObject | undefined {
+    const isClass = typeof source === 'function';
+    const objects = isClass ? objectsIn(this.value(source)) : this.secondaries(source);
+    if (objects.length < 2) return objects[0];
+    const names = objects.slice(0, 10).map(({ metadata }) => keyOf(metadata));
+    const call = isClass ? `context.get(${source.name})` : `context.secondaries(${source.kind})`;
+    const list = names.join(', ') + (objects.length > names.length ? ', …' : '');
+    throw new Error(`Asked for one ${objects[0]?.kind}, but there are ${objects.length}: ${list}. Use ${call}.`);
+  }
+
+  /** The Secrets that this reconciliation has seen. */
+  secrets(): KubernetesObject[] {
+    const sources = this.dependents.filter(({ resource }) => resource && isSecretType(resource));
+    return sources.flatMap(({ spec }) => objectsIn(this.#entries.get(spec.name)?.value));
+  }
+
+  #valueOf({ spec: { name } }: WiredDependent): unknown {
+    const { value, error } = this.#after(name);
+    if (value !== UNKNOWN) return value;
+    throw new UnreadableDependentError(`"${name}" could not be read: ${error?.message}`, { cause: error });
+  }
+
+  #after(name: string): Entry {
+    const entry = this.#entries.get(name);
+    if (entry) return entry;
+    throw new Error(
+      `"${name}" has not had its turn yet. Declare it earlier, and name it in dependsOn if dependents run in parallel.`,
+    );
+  }
+
+  #find(dependent: Class | undefined, name?: string): WiredDependent {
+    const found = this.dependents.filter(
+      ({ spec }) => (!dependent || spec.class === dependent) && (name ?? spec.name) === spec.name,
+    );
+    if (found.length === 1 && found[0]) return found[0];
+    const names = (found.length > 1 ? found : this.dependents).map(({ spec }) => `"${spec.name}"`).join(', ') || 'none';
+    if (found.length > 1)
+      throw new Error(`${dependent?.name} is declared more than once. Give its name too: one of ${names}.`);
+    throw new Error(
+      `${name ? `"${name}"` : dependent?.name} is not a dependent of this controller. Its dependents are: ${names}.`,
+    );
+  }
+}
+
+function objectsIn(value: unknown): KubernetesObject[] {
+  return value === undefined || value === UNKNOWN ? [] : ([value].flat() as KubernetesObject[]);
+}

@@ -1,0 +1,47 @@
+import type { DesiredState } from '../apply/desired-state.js';
+import { OPERATOR_LABEL } from '../apply/marks.js';
+import { type Caller, ObjectWriter, type Plan } from '../apply/object-writer.js';
+import type { Selection } from '../cache/informer.js';
+import type { DependentSpec } from '../config/specs.js';
+import type { WiredDependent } from '../config/wired.js';
+import { formatSelector, matchesSelector } from '../resource/label-selector.js';
+import type { ResourceType } from '../resource/resource-type.js';
+import { TerminalError } from '../support/errors.js';
+import type { Host } from './runner.js';
+import type { ItemResult } from './steps.js';
+
+// What owned and shared dependents have in common.
+
+export function managedSelection(
+  type: ResourceType,
+  spec: DependentSpec,
+  { operator }: Host,
+): Omit<Selection, 'namespace'> {
+  const ours = { key: OPERATOR_LABEL, operator: 'In' as const, values: [operator] };
+  return { type, selector: [ours, ...spec.labelSelector], detail: 'managed' };
+}
+
+export function writerFor(
+  type: ResourceType,
+  { spec, matcher }: WiredDependent,
+  { client, operator }: Host,
+): ObjectWriter {
+  const { keep = [], createOnly, recreate } = spec;
+  return new ObjectWriter({ type, client, manager: operator, matcher, keep, createOnly, recreate });
+}
+
+/** An object that the watch cannot see could never be repaired or pruned. */
+export function requireSelected({ metadata }: DesiredState, { labelSelector }: DependentSpec): void {
+  if (labelSelector.length === 0 || matchesSelector(labelSelector, metadata.labels)) return;
+  throw new TerminalError(
+    `the labels of ${metadata.name} do not match this dependent's labelSelector, ${formatSelector(labelSelector)}.`,
+  );
+}
+
+export async function carryOut(plan: Plan, subject: string, writer: ObjectWriter, caller: Caller): Promise<ItemResult> {
+  const { drift, live } = plan;
+  const written = await writer.write(plan, caller);
+  if (written.action === 'deferred') return { subject, object: live, drift, fightDelay: written.delay };
+  if (written.action === 'deleted') return { subject, action: 'deleted', waiting: `${subject} is being made anew` };
+  return { subject, action: written.action, object: written.object, drift };
+}

@@ -1,0 +1,150 @@
+import { canReference, markOf, OPERATOR_LABEL, OWNER_LABEL, ownersOf } from '../apply/marks.js';
+import { isConflict, type ObjectWriter } from '../apply/object-writer.js';
+import type { Origin } from '../cache/cache-view.js';
+import type { Change } from '../cache/store.js';
+import type { WiredDependent } from '../config/wired.js';
+import { type KubernetesObject, keyOf } from '../resource/object.js';
+import type { ResourceType } from '../resource/resource-type.js';
+import { asError } from '../support/errors.js';
+import { MultiMap } from '../support/multi-map.js';
+import { mapBounded } from '../support/semaphore.js';
+import { managedSelection } from './managed-kind.js';
+import { mappedPrimaries } from './mapped-primaries.js';
+import type { Host, Run } from './runner.js';
+import { Source } from './source.js';
+import { CONFLICT_ATTEMPTS, describeChange, type ItemResult, ITEMS_AT_ONCE, report } from './steps.js';
+
+type Any = KubernetesObject;
+
+/** The live objects of one single or bulk dependent: indexed by owner, waking it when they change, and deleted safely. */
+export class OwnedObjects {
+  readonly source: Source;
+  readonly #byOwner = new MultiMap();
+  /** Made for this controller's primaries by a dependent that it no longer declares. */
+  readonly #straysByOwner = new MultiMap();
+
+  constructor(
+    private readonly type: ResourceType,
+    private readonly wired: WiredDependent,
+    private readonly host: Host,
+    private readonly mark: string,
+    private readonly writer: ObjectWriter,
+  ) {
+    this.source = new Source(host, managedSelection(type, wired.spec, host), (change, origin) =>
+      this.#onChange(change, origin),
+    );
+  }
+
+  /** With namespaces of its own, the primary's may not be among them: each object's is checked when it is known. */
+  async requireCache({ key, primary }: Run): Promise<void> {
+    const { namespace } = primary.metadata;
+    const { view } = this.source;
+    if (namespace && !this.wired.spec.namespaces) return this.source.require(key, namespace);
+    return view.informers().length > 1 && !primary.metadata.deletionTimestamp
+      ? view.settled()
+      : this.source.require(key, undefined);
+  }
+
+  of(run: Run): Any[] {
+    return this.source.view.getAll(this.#byOwner.get(run.key)).filter((object) => this.#belongsTo(object, run));
+  }
+
+  at(key: string, run: Run): Any | undefined {
+    const object = this.source.view.get(key);
+    return object && markOf(object) === this.mark && this.#belongsTo(object, run) ? object : undefined;
+  }
+
+  straysOf(run: Run): Any[] {
+    const { uid } = run.primary.metadata;
+    const isDeletable = ({ metadata }: Any): boolean =>
+      metadata.labels?.[OWNER_LABEL] === uid || Boolean(metadata.ownerReferences?.some((owner) => owner.uid === uid));
+    return this.source.view.getAll(this.#straysByOwner.get(run.key)).filter(isDeletable);
+  }
+
+  /** No garbage collector follows up on annotated objects, so cleanup cannot trust a cache that may lag. */
+  async catchUp({ primary, signal }: Run): Promise<void> {
+    const { client, caches, operator } = this.host;
+    const labelSelector = { [OPERATOR_LABEL]: operator, [OWNER_LABEL]: primary.metadata.uid };
+    const places = this.source.view
+      .informers()
+      .filter(({ state, selection }) => state === 'synced' && !canReference(primary.metadata, selection.namespace));
+    await mapBounded(places, ITEMS_AT_ONCE, async ({ selection: { namespace } }) => {
+      for (const object of await client.list(this.type, { namespace, labelSelector, signal }))
+        caches.observe(this.type, object);
+    });
+  }
+
+  delete(objects: readonly Any[], run: Run): Promise<ItemResult[]> {
+    return mapBounded(objects, ITEMS_AT_ONCE, async (object) => {
+      const subject = `${this.type.kind} ${keyOf(object.metadata)}`;
+      try {
+        const action = (await this.#deleteOne(object, run)) ? 'deleted' : undefined;
+        return report({ subject, action }, this.wired.spec.name, run, this.host);
+      } catch (error) {
+        return { subject, error: asError(error) };
+      }
+    });
+  }
+
+  async #deleteOne(object: Any, run: Run): Promise<boolean> {
+    let live: Any | undefined = object;
+    for (let attempt = 1; ; attempt++) {
+      if (!live || live.metadata.deletionTimestamp || markOf(live) !== markOf(object) || !this.#belongsTo(live, run))
+        return false;
+      try {
+        await this.writer.delete(live, run);
+        return true;
+      } catch (error) {
+        if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) throw error;
+        live = await this.host.caches.refresh(this.type, object.metadata, run.signal);
+      }
+    }
+  }
+
+  #belongsTo(object: Any, { primary }: Run): boolean {
+    const { uid } = primary.metadata;
+    if (object.metadata.ownerReferences?.[0]?.uid === uid) return true;
+    return ownersOf(object, this.host.controller.resource).some((owner) => owner.uid === uid);
+  }
+
+  #onChange(change: Change, origin: Origin): void {
+    const { key, previous, current, writer } = change;
+    const before = previous ? this.#index(previous, key, 'delete') : [];
+    const after = current ? this.#index(current, key, 'add') : [];
+    if (origin !== 'event' || before.length + after.length === 0) return;
+    const reason = describeChange(this.type.kind, change);
+    const isMeddling = !current && writer === undefined && !previous?.metadata.deletionTimestamp;
+    if (isMeddling && before.some((owner) => this.host.primaries.get(owner))) this.writer.noteDeletedByOthers(key);
+    for (const owner of [...before, ...after, ...this.#mapped(previous), ...this.#mapped(current)]) {
+      this.host.trigger(owner, reason, writer);
+    }
+  }
+
+  /** Gives the object's owners, if it is this dependent's. */
+  #index(object: Any, key: string, operation: 'add' | 'delete'): string[] {
+    const { controller } = this.host;
+    const mark = markOf(object);
+    const isOurs = mark === this.mark;
+    if (!isOurs && (!mark?.startsWith(`${controller.name}/`) || this.host.isDeclared(mark))) return [];
+    const owners = ownersOf(object, controller.resource).map(keyOf);
+    for (const owner of owners) (isOurs ? this.#byOwner : this.#straysByOwner)[operation](owner, key);
+    return isOurs ? owners : [];
+  }
+
+  #mapped(object: Any | undefined): string[] {
+    const { toPrimaries, spec } = this.wired;
+    if (!object || !toPrimaries) return [];
+    try {
+      return mappedPrimaries(toPrimaries, object, this.host.controller.resource);
+    } catch (error) {
+      this.host.log.error(`The mapper of "${spec.name}" threw on ${object.kind} ${keyOf(object.metadata)}.`, { error });
+      return [];
+    }
+  }
+
+  /** Throws what the mapper throws for one of the primary's objects, so that the primary reports it. */
+  checkMapper(objects: readonly Any[]): void {
+    const { toPrimaries } = this.wired;
+    if (toPrimaries) for (const object of objects) mappedPrimaries(toPrimaries, object, this.host.controller.resource);
+  }
+}

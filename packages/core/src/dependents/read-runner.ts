@@ -1,0 +1,139 @@
+import type { References } from '../api/relations.js';
+import { ownersOf } from '../apply/marks.js';
+import type { Origin } from '../cache/cache-view.js';
+import type { Change } from '../cache/store.js';
+import type { WiredDependent } from '../config/wired.js';
+import { parseSelector } from '../resource/label-selector.js';
+import { type KubernetesObject, keyOf, parseKey } from '../resource/object.js';
+import { isSecretType, type ResourceType } from '../resource/resource-type.js';
+import { asError, messageOf } from '../support/errors.js';
+import { Relation } from '../support/multi-map.js';
+import { keyOfReference, mappedPrimaries } from './mapped-primaries.js';
+import type { Host, Run, Runner, Step } from './runner.js';
+import { type Query, SelectorIndex } from './selector-index.js';
+import { Source } from './source.js';
+import { describeChange } from './steps.js';
+
+/** Read-only dependents and watches: knows which primary reads which object, from whichever side the user states it. */
+export class ReadRunner implements Runner {
+  readonly source: Source;
+  readonly empty = Object.freeze([]);
+  /** Primaries to the objects that they name. */
+  readonly #named = new Relation();
+  readonly #selected: SelectorIndex;
+  /** Objects to the primaries that the mapper gives. */
+  readonly #mapped = new Relation();
+  readonly #mapperErrors = new Map<string, Error>();
+
+  constructor(
+    private readonly type: ResourceType,
+    private readonly wired: WiredDependent,
+    private readonly host: Host,
+  ) {
+    const { labelSelector: selector, cache: detail = 'full' } = wired.spec;
+    this.source = new Source(host, { type, selector, detail }, (change, origin) => this.#onChange(change, origin));
+    this.#selected = new SelectorIndex(this.source.view);
+  }
+
+  async reconcile(run: Run): Promise<Step> {
+    return { outcome: 'unchanged', value: await this.observe(run) };
+  }
+
+  remove(run: Run): Promise<Step> {
+    // While cleanup goes on, the reconciler may be waiting for one of these objects.
+    if (!run.primary.metadata.deletionTimestamp) this.forget(run.key);
+    return Promise.resolve({ outcome: 'skipped', value: this.empty });
+  }
+
+  async observe(run: Run): Promise<KubernetesObject[]> {
+    const { key, primary, context } = run;
+    const { toSecondaries, spec } = this.wired;
+    if (toSecondaries) await this.#refer(run, await toSecondaries(primary, context));
+    else await this.source.require(key, spec.namespaces ? undefined : primary.metadata.namespace);
+    const mapped = this.#mapped.leftOf(key);
+    const failure = mapped.map((object) => this.#mapperErrors.get(object)).find(Boolean);
+    if (failure) throw failure;
+    const { view } = this.source;
+    if (!toSecondaries) return view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary));
+    // Named objects come in the order of their references.
+    const keys = new Set([...this.#named.rightOf(key), ...this.#selected.objectsOf(key).sort()]);
+    return [...keys].flatMap((object) => view.get(object) ?? []);
+  }
+
+  forget(key: string): void {
+    this.#named.set(key, []);
+    this.#selected.set(key, []);
+  }
+
+  /** Indexes the references before the objects are read, so that no change falls between the two. */
+  async #refer({ key, primary }: Run, references: References): Promise<void> {
+    const near = primary.metadata.namespace;
+    const names: string[] = [];
+    const queries: Query[] = [];
+    for (const reference of [references ?? []].flat()) {
+      if (typeof reference === 'object' && 'selector' in reference) {
+        const namespace = reference.namespace ?? near;
+        const everywhere = this.type.scope === 'Cluster' || namespace === '*';
+        queries.push({ namespace: everywhere ? undefined : namespace, selector: parseSelector(reference.selector) });
+      } else {
+        const name = typeof reference === 'string' ? reference : reference.name;
+        // No object has such a name, and as a key it could reach into another namespace.
+        if (name !== '' && !name?.includes('/')) names.push(keyOfReference(reference, this.type, near));
+      }
+    }
+    this.#named.set(key, names);
+    this.#selected.set(key, queries);
+    const namespaces = new Set([...names.map(parseKey), ...queries].map(({ namespace }) => namespace));
+    for (const namespace of namespaces) await this.source.require(key, namespace);
+  }
+
+  #isNotPredecessors(object: KubernetesObject, primary: KubernetesObject): boolean {
+    if (this.wired.toPrimaries) return true;
+    return ownersOf(object, this.host.controller.resource).some(({ uid }) => uid === primary.metadata.uid);
+  }
+
+  #onChange(change: Change, origin: Origin): void {
+    const { key, current } = change;
+    const affected = [...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...this.#selected.update(change)];
+    this.#map(key, current);
+    // A cache that fills late brings objects of which running primaries have heard nothing.
+    if (origin === 'dropped' || (origin === 'event' && !this.#passesFilter(change))) return;
+    const reason = describeChange(this.type.kind, change);
+    for (const primary of new Set([...affected, ...this.#mapped.rightOf(key)])) {
+      this.host.trigger(primary, reason, change.writer);
+    }
+  }
+
+  #map(key: string, object: KubernetesObject | undefined): void {
+    const { toPrimaries, toSecondaries, spec } = this.wired;
+    if (toSecondaries && !toPrimaries) return;
+    const primaryType = this.host.controller.resource;
+    const owners = (): string[] => (object ? ownersOf(object, primaryType).map(keyOf) : []);
+    this.#mapperErrors.delete(key);
+    try {
+      this.#mapped.set(key, object && toPrimaries ? mappedPrimaries(toPrimaries, object, primaryType) : owners());
+    } catch (cause) {
+      // Those that it last belonged to are told, so that they do not take it for deleted.
+      this.#mapped.set(key, [...new Set([...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...owners()])]);
+      const error = new Error(`the mapper threw on ${this.type.kind} ${key}: ${this.#quote(cause)}`, { cause });
+      this.#mapperErrors.set(key, error);
+      this.host.log.error(`${spec.name}: ${error.message}`);
+    }
+  }
+
+  #passesFilter({ key, previous, current }: Change): boolean {
+    const { filter, name } = this.wired.spec;
+    if (!filter || !current) return true;
+    try {
+      return filter(current, previous);
+    } catch (error) {
+      this.host.log.error(`${name}: the filter threw on ${this.type.kind} ${key}: ${this.#quote(error)}`);
+      return true;
+    }
+  }
+
+  /** An error about a Secret may quote it, as JSON.parse does. */
+  #quote(error: unknown): string {
+    return isSecretType(this.type) ? asError(error).name : messageOf(error);
+  }
+}

@@ -1,0 +1,94 @@
+import type { Context, Outcome } from '../api/context.js';
+import type { CacheView, Origin } from '../cache/cache-view.js';
+import type { Caches } from '../cache/caches.js';
+import type { Change } from '../cache/store.js';
+import type { ServerClient } from '../client/server-client.js';
+import type { ControllerSpec } from '../config/specs.js';
+import type { KubernetesObject } from '../resource/object.js';
+import type { Logger } from '../telemetry/logger.js';
+import type { Metrics } from '../telemetry/metrics.js';
+import type { Source } from './source.js';
+
+/** One write to a dependent's object, for logs, metrics and `tender explain`. It holds no values. */
+export interface Action {
+  readonly dependent: string;
+  readonly action: 'created' | 'updated' | 'deleted';
+  /** Such as `ConfigMap default/home-html`. */
+  readonly object: string;
+  /** Set when the write repaired someone else's change. With no field, they had deleted the object. */
+  readonly drift?: { readonly field: string | undefined; readonly manager: string | undefined } | undefined;
+}
+
+/** One reconciliation, as the dependents see it. */
+export interface Run {
+  readonly key: string;
+  /** With its spec parsed. */
+  readonly primary: KubernetesObject;
+  /** As it was in the cache when the run began. */
+  readonly unparsed: KubernetesObject;
+  readonly context: Context;
+  /** Marks this run's writes, so that their echoes do not trigger it. */
+  readonly writer: string;
+  readonly signal: AbortSignal;
+  /** Stores the controller's finalizer, unless it is there. */
+  requireFinalizer(): Promise<void>;
+  /** The primary as last seen or written. With `fresh`, as the server has it now. */
+  storedPrimary(fresh?: boolean): Promise<KubernetesObject>;
+  /** Changes one of the primary's annotations. Nothing removes it. */
+  annotate(name: string, change: (value: string | undefined) => string | undefined): Promise<void>;
+  /** Asks for another run after this time at the latest. */
+  wakeAfter(milliseconds: number): void;
+  /** Keeps a Secret's values out of this run's logs, events and status. */
+  conceal(secret: object): void;
+  record(action: Action): void;
+}
+
+/** Stands for a value that could not be read. An empty one would look like "there are none". */
+export const UNKNOWN = Symbol('unknown');
+
+export interface Step {
+  readonly outcome: Outcome;
+  /** What `context.get` gives, or UNKNOWN. */
+  readonly value: unknown;
+  /** Set while it is not done, with what it waits for. */
+  readonly waiting?: string | undefined;
+  readonly error?: Error | undefined;
+}
+
+/** Carries out one dependent for all of a controller's primaries. There is one class per role. */
+export interface Runner {
+  /** Absent for a dependent outside Kubernetes. */
+  readonly source?: Source;
+  /** What `context.get` gives when there is nothing. */
+  readonly empty: unknown;
+  reconcile(run: Run): Promise<Step>;
+  /** Starts or continues the deletion. `waiting` is set while something is left. */
+  remove(run: Run, isCleanup: boolean): Promise<Step>;
+  /** Its value, with no write. */
+  observe(run: Run): Promise<unknown>;
+  /** Deletes the objects of dependents that the controller no longer declares. */
+  pruneStrays?(run: Run): Promise<void>;
+  /** The primary is gone, paused, or no longer ours. */
+  forget?(key: string): void;
+  /** Hears of every change in the cache of primaries, on a standby too. */
+  onPrimaryChange?(change: Change, origin: Origin): void;
+  /** Starts work of its own, such as polling, until the signal aborts. */
+  lead?(signal: AbortSignal): void;
+  /** Resolves when no work of its own is in progress. */
+  idle?(): Promise<void>;
+}
+
+/** What a runner needs of its controller and its operator. */
+export interface Host {
+  readonly operator: string;
+  readonly controller: ControllerSpec;
+  readonly primaries: CacheView;
+  readonly client: ServerClient;
+  readonly caches: Caches;
+  readonly log: Logger;
+  readonly metrics: Metrics;
+  /** Whether a dependent of this operator, in any controller, puts this mark on its objects. */
+  readonly isDeclared: (mark: string) => boolean;
+  /** Queues a primary, unless `writer` says that the change was its own. */
+  trigger(key: string, reason: string, writer?: string): void;
+}

@@ -1,0 +1,49 @@
+import { CacheView, type ViewListener } from '../cache/cache-view.js';
+import type { Caches } from '../cache/caches.js';
+import type { Selection } from '../cache/informer.js';
+import { qualifiedName } from '../resource/resource-type.js';
+
+/** A dependent's cache. It remembers the primaries that found it unusable, and wakes them when that changes. */
+export class Source {
+  readonly view: CacheView;
+  readonly #refused = new Set<string>();
+
+  constructor(
+    private readonly host: { readonly caches: Caches; trigger(key: string, reason: string): void },
+    selection: Omit<Selection, 'namespace'>,
+    onChange: ViewListener['onChange'],
+  ) {
+    this.view = new CacheView(host.caches, selection, { onChange, onState: () => this.#wakeRefused() });
+  }
+
+  /** Throws unless the cache is filled for the namespace, or for all: an empty one would pass for "there are none". */
+  async require(primary: string, namespace: string | undefined): Promise<void> {
+    if (this.view.isLoading(namespace)) await this.view.settled(namespace);
+    const informers = this.view.informers(namespace);
+    const unfilled = informers.find(({ state }) => state !== 'synced');
+    if (!unfilled && (informers.length > 0 || !namespace)) return;
+    this.#refused.add(primary);
+    const kind = qualifiedName(this.view.type);
+    throw new Error(
+      unfilled?.problem ??
+        `${kind} are not watched in namespace ${namespace}. Add it to this dependent's "namespaces".`,
+    );
+  }
+
+  /** Whether the kind's CRD is missing. If so, the primary is woken when it arrives. */
+  isAbsent(primary: string): boolean {
+    const absent = this.view.isAbsent;
+    if (absent) this.#refused.add(primary);
+    return absent;
+  }
+
+  forget(primary: string): void {
+    this.#refused.delete(primary);
+  }
+
+  #wakeRefused(): void {
+    const reason = `the watch on ${qualifiedName(this.view.type)} changed state`;
+    for (const primary of this.#refused) this.host.trigger(primary, reason);
+    this.#refused.clear();
+  }
+}

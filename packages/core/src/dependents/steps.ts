@@ -1,0 +1,73 @@
+import type { Outcome } from '../api/context.js';
+import type { Drift } from '../apply/object-writer.js';
+import type { Change } from '../cache/store.js';
+import type { KubernetesObject } from '../resource/object.js';
+import { messageOf, TerminalError } from '../support/errors.js';
+import type { Action, Host, Run, Step } from './runner.js';
+
+/** How often a write that met a newer object is recomputed before it counts as a failure. */
+export const CONFLICT_ATTEMPTS = 5;
+/** How many of one dependent's objects are written at once. */
+export const ITEMS_AT_ONCE = 8;
+const NAMED_FAILURES = 5;
+
+/** What became of one of a dependent's objects. */
+export interface ItemResult {
+  /** Such as `ConfigMap default/home-html`. */
+  readonly subject: string;
+  readonly action?: Action['action'] | undefined;
+  readonly object?: KubernetesObject | undefined;
+  readonly waiting?: string | undefined;
+  readonly error?: Error | undefined;
+  readonly drift?: Drift | undefined;
+  /** How long a repair has been put off for. */
+  readonly fightDelay?: number | undefined;
+}
+
+export function summarise(items: readonly ItemResult[], value: unknown): Step {
+  const failed = items.filter(({ error }) => error);
+  const waiting = items.find((item) => item.waiting)?.waiting;
+  if (failed.length > 0) return { outcome: 'failed', value, error: combine(failed, items.length > 1) };
+  let outcome: Outcome | undefined;
+  for (const { action } of items)
+    if (action) outcome = outcome === undefined || outcome === action ? action : 'updated';
+  return { outcome: outcome ?? (waiting ? 'skipped' : 'unchanged'), value, waiting };
+}
+
+function combine(failed: readonly ItemResult[], nameThem: boolean): Error | undefined {
+  if (!nameThem) return failed[0]?.error;
+  const named = failed.slice(0, NAMED_FAILURES).map(({ subject, error }) => `${subject}: ${messageOf(error)}`);
+  if (failed.length > named.length) named.push(`and ${failed.length - named.length} more`);
+  const errors = failed.map(({ error }) => error);
+  const message = named.join('; ');
+  return errors.every((error) => error instanceof TerminalError)
+    ? new TerminalError(message)
+    : new AggregateError(errors, message);
+}
+
+/** Puts an item's write on record, or warns of the fight that holds it up. */
+export function report(item: ItemResult, dependent: string, run: Run, { metrics, controller }: Host): ItemResult {
+  const { subject, action, drift, fightDelay } = item;
+  if (action) run.record({ dependent, action, object: subject, drift });
+  if (!fightDelay) return item;
+  const message = describeFight(subject, drift);
+  metrics.fights.inc({ controller: controller.name, dependent });
+  run.context.log.warn(message);
+  run.context.recordEvent({ type: 'Warning', reason: 'Fight', message });
+  run.wakeAfter(fightDelay);
+  return { ...item, waiting: message };
+}
+
+function describeFight(subject: string, drift: Drift | undefined): string {
+  if (!drift?.field) return `An unknown party keeps deleting ${subject}, so repairs are slowed down.`;
+  const { field, manager = 'unknown' } = drift;
+  const rule = `(object) => object.${field.replace(/\["[^"]*"\]|\[|\./g, (step) => (step === '.' ? '?.' : `?.${step}`))}`;
+  return (
+    `Field manager "${manager}" keeps changing ${field} of ${subject}, so repairs are slowed down. ` +
+    `To leave it to them, add keep.field(${rule}) to the dependent, or keep.items for a part of a list.`
+  );
+}
+
+export function describeChange(kind: string, { key, previous, current }: Change): string {
+  return `${kind} ${key} ${current ? (previous ? 'changed' : 'was created') : 'was deleted'}`;
+}

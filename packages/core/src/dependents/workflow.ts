@@ -1,0 +1,150 @@
+import type { DependentSpec } from '../config/specs.js';
+import { asError } from '../support/errors.js';
+import { markSpanFailed, traced } from '../telemetry/tracing.js';
+import type { Entry, Ledger } from './ledger.js';
+import { type Run, type Runner, UNKNOWN } from './runner.js';
+
+export interface Stage {
+  readonly spec: DependentSpec;
+  readonly runner: Runner;
+}
+
+/** `deletedWhen` may look at something that sends no event. */
+const RECHECK_DELETED_WHEN = 5000;
+
+/** Takes one controller's dependents through a reconciliation, or a cleanup, in order and under their conditions. */
+export class Workflow {
+  readonly #watches: readonly Stage[];
+  readonly #dependents: readonly Stage[];
+
+  constructor(
+    readonly stages: readonly Stage[],
+    private readonly parallel: boolean,
+  ) {
+    this.#watches = stages.filter(({ spec }) => spec.role === 'watch');
+    this.#dependents = stages.filter(({ spec }) => spec.role !== 'watch');
+  }
+
+  /** Watches have no place in the order: they come first, so that everything can read them. */
+  async readWatches(run: Run, ledger: Ledger): Promise<void> {
+    for (const stage of this.#watches)
+      await this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));
+  }
+
+  async reconcile(run: Run, ledger: Ledger): Promise<void> {
+    const turns = new Map<string, Promise<void>>();
+    for (const stage of this.#dependents) {
+      const take = () => this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));
+      if (!this.parallel) await take();
+      else
+        turns.set(
+          stage.spec.name,
+          Promise.all(stage.spec.dependsOn.flatMap((name) => turns.get(name) ?? [])).then(take),
+        );
+    }
+    if (this.parallel) await Promise.all(turns.values());
+    const absent = this.#dependents.filter(({ spec }) => ledger.entry(spec.name)?.standing === 'absent');
+    if (absent.length > 0) await this.#remove(absent, run, ledger, false);
+    // Only after a whole pass: a renamed dependent that has not had its turn would lose its object.
+    const isWhole = this.#dependents.every(({ spec }) => ledger.entry(spec.name)?.ready);
+    if (isWhole) for (const { runner } of this.#dependents) await runner.pruneStrays?.(run);
+  }
+
+  /** Fills the ledger with what exists, for the reconciler's `cleanup` to read. */
+  async observe(run: Run, ledger: Ledger): Promise<void> {
+    for (const stage of this.#dependents) {
+      await this.#settle(stage, run, ledger, async () => {
+        const value = stage.runner.source?.isAbsent(run.key) ? stage.runner.empty : await stage.runner.observe(run);
+        return { outcome: 'unchanged', standing: 'ready', ready: true, value };
+      });
+    }
+  }
+
+  /** Deletes all dependents, last first. True once none is left. */
+  cleanUp(run: Run, ledger: Ledger): Promise<boolean> {
+    return this.#remove(this.#dependents, run, ledger, true);
+  }
+
+  async #settle({ spec }: Stage, run: Run, ledger: Ledger, task: () => Promise<Entry>): Promise<void> {
+    await traced(
+      `dependent ${spec.name}`,
+      () => ({ 'tender.dependent': spec.name }),
+      async () => {
+        let entry: Entry;
+        try {
+          run.signal.throwIfAborted();
+          entry = await task();
+        } catch (thrown) {
+          entry = { outcome: 'failed', standing: 'blocked', ready: false, value: UNKNOWN, error: asError(thrown) };
+        }
+        if (entry.error) markSpanFailed(entry.error);
+        ledger.set(spec.name, entry);
+      },
+    );
+  }
+
+  async #reconcile({ spec, runner }: Stage, run: Run, ledger: Ledger): Promise<Entry> {
+    const { primary, context } = run;
+    const skipped = (standing: Entry['standing'], reason: string, value = runner.empty): Entry => {
+      return { outcome: 'skipped', standing, ready: standing !== 'blocked', value, reason };
+    };
+    const parent = (standing: Entry['standing']) =>
+      spec.dependsOn.find((name) => ledger.entry(name)?.standing === standing);
+    if (spec.dependsOn.length > 0) {
+      const [absent, unavailable, blocked] = [parent('absent'), parent('unavailable'), parent('blocked')];
+      if (absent) return skipped('absent', `it depends on ${absent}, which does not exist`);
+      if (unavailable) return skipped('unavailable', `it depends on ${unavailable}, which is skipped`);
+      if (blocked) return skipped('blocked', `it depends on ${blocked}`, await this.#whatExists({ spec, runner }, run));
+    }
+    if (spec.optional && runner.source?.isAbsent(run.key)) return skipped('unavailable', 'its CRD is not installed');
+    if (spec.existsWhen && !(await spec.existsWhen(primary, context))) return skipped('absent', 'existsWhen is false');
+
+    const { outcome, value, waiting, error } = await runner.reconcile(run).catch(async (thrown: unknown) => {
+      const existing = spec.role === 'single' || spec.role === 'bulk' ? await runner.observe(run) : UNKNOWN;
+      return { outcome: 'failed' as const, value: existing, waiting: undefined, error: asError(thrown) };
+    });
+    let ready = !error && !waiting;
+    if (ready && spec.readyWhen)
+      ready = value !== undefined && value !== null && (await spec.readyWhen(value, primary, context));
+    return { outcome, standing: ready ? 'ready' : 'blocked', ready, value, reason: waiting, error };
+  }
+
+  /** Only owned objects can be found without running the user's code, which may need what is waited for. */
+  #whatExists({ spec, runner }: Stage, run: Run): unknown {
+    return spec.role === 'single' || spec.role === 'bulk'
+      ? runner.observe(run).catch(() => runner.empty)
+      : runner.empty;
+  }
+
+  async #remove(stages: readonly Stage[], run: Run, ledger: Ledger, isCleanup: boolean): Promise<boolean> {
+    const remaining: Stage[] = [];
+    for (const stage of stages.toReversed()) {
+      const { name } = stage.spec;
+      const before = ledger.entry(name);
+      const holder = remaining.find(({ spec }) => spec.dependsOn.includes(name));
+      if (holder) {
+        const reason = `it is deleted after ${holder.spec.name}`;
+        ledger.set(name, {
+          outcome: 'skipped',
+          standing: 'absent',
+          ready: false,
+          value: before?.value ?? stage.runner.empty,
+          reason,
+        });
+      } else await this.#settle(stage, run, ledger, () => this.#removeOne(stage, run, before, isCleanup));
+      if (!ledger.entry(name)?.ready) remaining.push(stage);
+    }
+    return remaining.length === 0;
+  }
+
+  async #removeOne({ spec, runner }: Stage, run: Run, before: Entry | undefined, isCleanup: boolean): Promise<Entry> {
+    const gone = { standing: 'absent' as const, ready: true, value: runner.empty, reason: before?.reason };
+    if (runner.source?.isAbsent(run.key)) return { ...gone, outcome: 'skipped' };
+    const { outcome, value, waiting, error } = await runner.remove(run, isCleanup);
+    if (error) return { ...gone, outcome, ready: false, reason: undefined, error };
+    const isDeleted = spec.deletedWhen ? await spec.deletedWhen(value, run.primary, run.context) : !waiting;
+    if (isDeleted) return { ...gone, outcome };
+    if (spec.deletedWhen) run.wakeAfter(RECHECK_DELETED_WHEN);
+    return { ...gone, outcome, ready: false, reason: waiting ?? 'deletedWhen is false' };
+  }
+}
