@@ -8,6 +8,8 @@ import type { OperatorSpec, SettingsInstances } from '../config/specs.js';
 import { messageOf, StartupError } from '../support/errors.js';
 import type { Class } from '../support/types.js';
 
+export { inject, injectable } from 'tsyringe';
+
 export type Scope = DependencyContainer;
 
 /**

@@ -1,0 +1,56 @@
+import type { Context } from '../api/context.js';
+import type { ControllerSpec } from '../config/specs.js';
+import type { KubernetesObject } from '../resource/object.js';
+import { backoffDelay, jittered } from '../support/backoff.js';
+import type { RunRecord } from './history.js';
+import type { Ending } from './reconciliation.js';
+
+/** Resyncs fall on this many instants, since Node.js keeps a timer list for each distinct delay. */
+const RESYNC_STEPS = 100;
+
+/** Counts each primary's failures in a row, and says when it runs next. */
+export class Attempts {
+  readonly #failures = new Map<string, { readonly of: string; readonly count: number }>();
+
+  constructor(private readonly spec: Pick<ControllerSpec, 'retry' | 'resync'>) {}
+
+  begin(key: string, primary: KubernetesObject): Context['retry'] {
+    const failures = this.#failures.get(key);
+    const attempt = failures && failures.of === stateOf(primary) ? failures.count + 1 : 1;
+    return { attempt, isLast: attempt >= this.spec.retry.maxAttempts };
+  }
+
+  /** Gives the soonest of the retry, the reschedule and the resync. */
+  end(
+    key: string,
+    primary: KubernetesObject,
+    { attempt, isLast }: Context['retry'],
+    ending: Ending,
+  ): RunRecord['next'] {
+    const { retry, resync } = this.spec;
+    const { failure, rescheduleAfter } = ending;
+    if (failure) this.#failures.set(key, { of: stateOf(primary), count: attempt });
+    else this.#failures.delete(key);
+    let next: RunRecord['next'];
+    const consider = (reason: string, milliseconds: number): void => {
+      if (!next || milliseconds < next.milliseconds) next = { reason, milliseconds };
+    };
+    if (failure && !failure.isTerminal && !isLast) consider('retry', backoffDelay(retry, attempt));
+    if (rescheduleAfter !== undefined) consider('reschedule', rescheduleAfter);
+    if (resync > 0)
+      consider(
+        'resync',
+        jittered(resync, () => Math.floor(Math.random() * RESYNC_STEPS) / RESYNC_STEPS),
+      );
+    return next;
+  }
+
+  forget(key: string): void {
+    this.#failures.delete(key);
+  }
+}
+
+/** A change in any of these is a fresh start. */
+function stateOf({ metadata: { uid, generation, deletionTimestamp } }: KubernetesObject): string {
+  return `${uid} ${generation} ${deletionTimestamp}`;
+}

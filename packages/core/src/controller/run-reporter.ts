@@ -1,0 +1,141 @@
+import { DependentsError } from '../api/reconciler.js';
+import type { Action, Host } from '../dependents/runner.js';
+import { systemClock } from '../support/clock.js';
+import { messageOf } from '../support/errors.js';
+import type { WorkQueue } from '../support/work-queue.js';
+import { markSpanFailed } from '../telemetry/tracing.js';
+import { History, type RunRecord } from './history.js';
+import type { Ending } from './reconciliation.js';
+import type { RunState } from './run-state.js';
+import { shorten } from './status.js';
+
+const ACTIONS_PER_LINE = 10;
+/** Errors of these classes are bugs, and need their stack. Others say all there is in their message. */
+const BUGS = new Set(['TypeError', 'ReferenceError', 'RangeError', 'SyntaxError']);
+
+/** Tells of one controller's runs: in metrics, logs, Events and the history. */
+export class RunReporter {
+  readonly history = new History();
+  /** The runs in progress, with their start. */
+  readonly active = new Map<RunState, number>();
+  readonly #controller: { controller: string };
+  readonly #queue: { name: string; controller: string };
+
+  constructor(
+    private readonly host: Host,
+    queue: WorkQueue,
+  ) {
+    const { metrics, controller } = host;
+    const labels = (this.#controller = { controller: controller.name });
+    const queueLabels = (this.#queue = { name: controller.name, ...labels });
+    // Series exist from the start, so that rate() sees their first step.
+    for (const result of ['success', 'error', 'requeue_after']) metrics.reconciles.inc({ ...labels, result }, 0);
+    for (const counter of [metrics.errors, metrics.terminalErrors, metrics.timeouts]) counter.inc(labels, 0);
+    for (const counter of [metrics.queueAdds, metrics.queueRetries]) counter.inc(queueLabels, 0);
+    for (const { name: dependent, role } of controller.dependents) {
+      if (role === 'read-only' || role === 'watch') continue;
+      for (const counter of [metrics.drift, metrics.fights]) counter.inc({ ...labels, dependent }, 0);
+      for (const action of ['created', 'updated', 'deleted']) metrics.writes.inc({ ...labels, dependent, action }, 0);
+    }
+    metrics.maxWorkers.set(labels, controller.concurrency);
+    metrics.onScrape(() => {
+      const ages = [...this.active.values()].map((start) => (systemClock.now() - start) / 1000);
+      metrics.activeWorkers.set(labels, ages.length);
+      metrics.queueDepth.set(queueLabels, queue.depth);
+      metrics.unfinishedWork.set(
+        queueLabels,
+        ages.reduce((sum, age) => sum + age, 0),
+      );
+      metrics.longestRunning.set(queueLabels, Math.max(0, ...ages));
+    });
+  }
+
+  queued(): void {
+    this.host.metrics.queueAdds.inc(this.#queue);
+  }
+
+  started(run: RunState, waited: number): void {
+    this.active.set(run, systemClock.now());
+    this.host.metrics.queueTime.observe(this.#queue, waited / 1000);
+  }
+
+  timedOut(run: RunState): void {
+    this.host.metrics.timeouts.inc(this.#controller);
+    run.context.log.error(
+      `${messageOf(run.signal.reason)}. It is not run again until it returns, so pass context.signal to what it awaits.`,
+    );
+  }
+
+  ended(run: RunState, ending: Ending, next: RunRecord['next']): void {
+    const milliseconds = systemClock.now() - (this.active.get(run) ?? 0);
+    this.active.delete(run);
+    this.#count(ending, next, milliseconds / 1000);
+    this.#log(run, ending, next, milliseconds);
+    const { failure, waiting } = ending;
+    if (failure) {
+      markSpanFailed(failure.error);
+      run.context.recordEvent({ type: 'Warning', reason: failure.reason, message: failure.message });
+    }
+    const { uid, generation, deletionTimestamp } = run.unparsed.metadata;
+    const clean = (text: string | undefined) => text && shorten(run.redact(text), 500);
+    this.history.add(run.key, {
+      id: run.id,
+      uid,
+      generation,
+      startedAt: Date.now() - Math.round(milliseconds),
+      milliseconds: Math.round(milliseconds),
+      reasons: run.reasons,
+      attempt: run.retry.attempt,
+      kind: deletionTimestamp ? 'cleanup' : 'reconcile',
+      error: failure && shorten(failure.message),
+      waiting: waiting && shorten(waiting),
+      dependents: run.ledger.results.map(({ name, outcome, ready, reason, error }) => {
+        return { name, outcome, ready, reason: clean(reason), error: clean(error && messageOf(error)) };
+      }),
+      actions: run.actions,
+      next,
+    });
+  }
+
+  #count({ failure, rescheduleAfter }: Ending, next: RunRecord['next'], seconds: number): void {
+    const { metrics, controller } = this.host;
+    const result = failure ? 'error' : rescheduleAfter === undefined ? 'success' : 'requeue_after';
+    metrics.reconciles.inc({ controller: controller.name, result });
+    metrics.reconcileTime.observe(this.#controller, seconds);
+    metrics.workTime.observe(this.#queue, seconds);
+    if (failure) metrics.errors.inc(this.#controller);
+    if (failure?.isTerminal) metrics.terminalErrors.inc(this.#controller);
+    if (next?.reason === 'retry') metrics.queueRetries.inc(this.#queue);
+  }
+
+  #log(run: RunState, { failure, waiting }: Ending, next: RunRecord['next'], milliseconds: number): void {
+    const level = run.actions.length > 0 ? 'info' : 'debug';
+    if (this.host.log.isEnabled(level)) {
+      const actions = run.actions.slice(0, ACTIONS_PER_LINE).map(describeAction);
+      if (run.actions.length > actions.length) actions.push('and more');
+      const details = level === 'debug' ? { reasons: run.reasons, waiting } : undefined;
+      run.context.log.log(level, actions.join(', ') || 'no dependent changed', {
+        ms: Math.round(milliseconds),
+        ...details,
+      });
+    }
+    if (!failure) return;
+    const causes = failure.error instanceof DependentsError ? [...failure.error.errors.values()] : [failure.error];
+    const stack = (
+      causes.find(({ name }) => BUGS.has(name)) ?? (this.host.log.isEnabled('debug') ? causes[0] : undefined)
+    )?.stack;
+    const retryInMs = next?.reason === 'retry' ? Math.round(next.milliseconds) : undefined;
+    run.context.log.error(shorten(failure.message), {
+      attempt: run.retry.attempt,
+      ...(retryInMs && { retryInMs }),
+      ...(stack && { stack }),
+    });
+  }
+}
+
+function describeAction({ action, object, drift }: Action): string {
+  if (!drift) return `${action} ${object}`;
+  return drift.field
+    ? `repaired ${drift.field} of ${object}, changed by ${drift.manager ?? 'unknown'}`
+    : `restored deleted ${object}`;
+}

@@ -1,0 +1,67 @@
+import type { Condition, KubernetesObject } from '../resource/object.js';
+import { canonical, isObject, type JsonObject, mergePatchBetween, setOwn } from '../support/json.js';
+
+/** How a reconciliation went, as the two conditions tell it. */
+export interface Verdict {
+  readonly generation: number | undefined;
+  readonly failure?: { readonly reason: string; readonly message: string } | undefined;
+  readonly waiting?: { readonly reason: string; readonly message: string } | undefined;
+}
+
+const LONGEST_MESSAGE = 2000;
+
+export function shorten(text: string, length = LONGEST_MESSAGE): string {
+  // Half of a surrogate pair would come back changed, and so be written for ever.
+  return text.length > length ? `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
+}
+
+/** Now, in whole seconds, as the server stores times. */
+export function timestamp(): string {
+  return `${new Date().toISOString().slice(0, 19)}Z`;
+}
+
+/** The merge patch that brings the stored status in line, or nothing. With no verdict, only the user's fields count. */
+export function statusPatch(
+  current: KubernetesObject,
+  fields: object | undefined,
+  verdict: Verdict | undefined,
+): JsonObject | undefined {
+  const stored = 'status' in current && isObject(current.status) ? current.status : {};
+  const next = { ...stored };
+  const conditions = verdict ? conditionsOf(verdict) : [];
+  for (const [name, value] of Object.entries(fields ?? {})) {
+    if (name === 'conditions' && Array.isArray(value)) conditions.push(...(canonical(value) as Condition[]));
+    else if (name !== 'conditions') setOwn(next, name, canonical(value));
+  }
+  if (verdict) next['observedGeneration'] = verdict.generation;
+  if (conditions.length > 0)
+    next['conditions'] = mergeConditions(stored['conditions'], conditions, verdict?.generation);
+  const status = mergePatchBetween(stored, next);
+  return status && { status };
+}
+
+function conditionsOf({ failure, waiting }: Verdict): Condition[] {
+  const condition = (type: string, problem: Verdict['failure']): Condition => {
+    if (!problem) return { type, status: 'True', reason: type, message: '' };
+    return { type, status: 'False', reason: problem.reason, message: shorten(problem.message) };
+  };
+  return [condition('Reconciled', failure), condition('Ready', failure ?? waiting)];
+}
+
+/** Others' conditions stay where they are. Of two of one type, the later wins. */
+function mergeConditions(stored: unknown, wanted: readonly Condition[], generation: number | undefined): Condition[] {
+  const existing = Array.isArray(stored) ? (stored as Condition[]) : [];
+  const merged = [...existing];
+  for (const condition of wanted) {
+    const before = existing.find(({ type }) => type === condition.type);
+    const since = before?.status === condition.status ? before.lastTransitionTime : undefined;
+    const lastTransitionTime = since ?? condition.lastTransitionTime ?? timestamp();
+    const position = merged.findIndex(({ type }) => type === condition.type);
+    merged[position < 0 ? merged.length : position] = {
+      observedGeneration: generation,
+      ...condition,
+      lastTransitionTime,
+    };
+  }
+  return merged;
+}

@@ -1,0 +1,46 @@
+import 'reflect-metadata';
+
+export { type Context, ContextKey, type DependentResult, type Outcome, type RecordedEvent } from './api/context.js';
+export { DeleteControl, type ResourceUpdate, type StatusUpdate, UpdateControl } from './api/controls.js';
+export { ControllerConfiguration, Dependent, Watch } from './api/decorators.js';
+export {
+  BulkDependent,
+  type Contributions,
+  KubernetesDependent,
+  ReadOnlyDependent,
+  SharedDependent,
+} from './api/dependents.js';
+export {
+  BulkExternalDependent,
+  ExternalDependent,
+  type ExternalItemCall,
+  type ExternalObjectCall,
+  type ExternalSetCall,
+} from './api/external-dependents.js';
+export { keep, type KeepRule } from './api/keep.js';
+export type { ControllerOptions, DependentOptions, Namespaces, Permission, WatchOptions } from './api/options.js';
+export { DependentsError, type Reconciler } from './api/reconciler.js';
+export type {
+  Matcher,
+  PrimaryToSecondaryMapper,
+  Reference,
+  References,
+  SecondaryToPrimaryMapper,
+} from './api/relations.js';
+export { secret, Settings, type SettingsClass, type SettingsValues } from './api/settings.js';
+export { Triggers } from './api/triggers.js';
+export { Client, type Manifest } from './client/client.js';
+export { ApiError, ConnectionError } from './client/errors.js';
+export type { InjectionToken, Provider } from './config/definition.js';
+export type { Overrider } from './config/overrider.js';
+export { Operator, type OperatorOptions, type StartOptions } from './operator/operator.js';
+export { inject, injectable } from './operator/services.js';
+export { customResourceDefinition } from './resource/crd.js';
+export { type DefinedObject, type DefinedResource, defineResource } from './resource/define-resource.js';
+export { type ExternalObject, externalResource } from './resource/external-resource.js';
+export type { LabelSelector } from './resource/label-selector.js';
+export type { Condition, Desired, KubernetesObject, ObjectKey, ObjectMeta } from './resource/object.js';
+export type { ResourceOf, ResourceType } from './resource/resource-type.js';
+export type { Duration } from './support/duration.js';
+export { StartupError, TerminalError } from './support/errors.js';
+export { type LogFields, Logger, type LogLevel } from './telemetry/logger.js';

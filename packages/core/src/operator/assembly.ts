@@ -1,0 +1,163 @@
+import { Triggers } from '../api/triggers.js';
+import { Caches } from '../cache/caches.js';
+import { Client } from '../client/client.js';
+import { connect, type Connection } from '../client/connect.js';
+import { ServerClient } from '../client/server-client.js';
+import type { PreviewedWrite } from '../client/write-observer.js';
+import type { InjectionToken, OperatorDefinition } from '../config/definition.js';
+import { type Configuration, resolveConfiguration, type ResolveOptions } from '../config/resolve.js';
+import type { OperatorSpec } from '../config/specs.js';
+import { Controller } from '../controller/controller.js';
+import { EventRecorder } from '../controller/event-recorder.js';
+import { keyOf, type ObjectKey } from '../resource/object.js';
+import { isOfType, type ResourceType } from '../resource/resource-type.js';
+import { StartupError } from '../support/errors.js';
+import { Redactor } from '../support/redactor.js';
+import { Logger } from '../telemetry/logger.js';
+import { Metrics } from '../telemetry/metrics.js';
+import { RedactingLogger } from '../telemetry/redacting-logger.js';
+import { WinstonLogger } from '../telemetry/winston-logger.js';
+import { providedValue, requiredTokens, wire, type Wiring } from './container.js';
+
+export interface AssemblyOptions extends ResolveOptions {
+  /** Reads no kubeconfig, and refuses every request: for tools that only look at an operator. */
+  readonly offline?: boolean | undefined;
+  /** Turns every write into a dry run, and is told of it. */
+  readonly preview?: ((write: PreviewedWrite) => void) | undefined;
+  /** Throws if no write may be sent. */
+  readonly guard?: (() => void) | undefined;
+}
+
+/** An operator with all its parts built, and nothing started. */
+export interface Assembly {
+  readonly configuration: Configuration;
+  readonly spec: OperatorSpec;
+  readonly wiring: Wiring;
+  /** Absent when offline. */
+  readonly connection: Connection | undefined;
+  readonly client: ServerClient;
+  readonly caches: Caches;
+  readonly controllers: readonly Controller[];
+  readonly triggers: Triggers;
+  readonly events: EventRecorder;
+  readonly log: Logger;
+  readonly metrics: Metrics;
+  readonly redactor: Redactor;
+}
+
+/** The composition root. Every mistake in code or configuration is thrown here, as a StartupError, before any request. */
+export async function assemble(definition: OperatorDefinition, options: AssemblyOptions): Promise<Assembly> {
+  const configuration = await resolveConfiguration(definition, options);
+  const { spec } = configuration;
+  const redactor = new Redactor();
+  for (const secret of spec.secrets) redactor.add(secret);
+  const output = new WinstonLogger(spec.log, options.env);
+  const target = providedValue(definition, spec, Logger, new Map([[Logger, output]])) ?? output;
+  const log = new RedactingLogger(target, (text) => redactor.redact(text));
+  const metrics = new Metrics();
+
+  // A missing kubeconfig is reported only if the code is right, so that mistakes show on any machine.
+  let connection: Connection | undefined;
+  let unreachable: unknown = new StartupError('This command does not talk to a cluster.');
+  if (!options.offline) {
+    connection = await connectTo(spec, options, { log, metrics, redactor }).catch(
+      (error: unknown) => void (unreachable = error),
+    );
+  }
+  const caches: Caches = new Caches(() => client, log, metrics);
+  const client = new ServerClient({
+    transport: () => connection?.transport ?? Promise.reject(unreachable),
+    fieldManager: spec.name,
+    observer: caches,
+    guard: options.guard,
+    preview: options.preview,
+  });
+
+  const controllers: Controller[] = [];
+  const triggers = new ControllerTriggers(controllers);
+  const builtIns = new Map<InjectionToken, unknown>([
+    [Logger, log],
+    [Client, client],
+    [Triggers, triggers],
+  ]);
+  // Told by name, since importing the class would load client-node for everyone.
+  const kubeConfig = [...requiredTokens(definition, spec)].find(
+    (token) => typeof token === 'function' && token.name === 'KubeConfig',
+  );
+  if (typeof kubeConfig === 'function')
+    builtIns.set(kubeConfig, (await connection?.kubeConfig()) ?? Reflect.construct(kubeConfig, []));
+  const wiring = wire(definition, spec, builtIns);
+  if (!connection && !options.offline) {
+    await wiring.dispose().catch(() => {});
+    throw unreachable;
+  }
+
+  const events = new EventRecorder(client, spec.name, log);
+  const marks = declaredMarks(spec);
+  const services = {
+    operator: spec.name,
+    userClient: wiring.resolve(Client),
+    isDeclared: (mark: string) => marks.has(mark),
+    shared: new Map(),
+    client,
+    caches,
+    log,
+    metrics,
+    events,
+    redactor,
+  };
+  controllers.push(...wiring.controllers.map((wired) => new Controller(wired, services)));
+  return {
+    configuration,
+    spec,
+    wiring,
+    connection,
+    client,
+    caches,
+    controllers,
+    triggers,
+    events,
+    log,
+    metrics,
+    redactor,
+  };
+}
+
+async function connectTo(
+  spec: OperatorSpec,
+  { env }: AssemblyOptions,
+  { log, metrics, redactor }: Pick<Assembly, 'log' | 'metrics' | 'redactor'>,
+): Promise<Connection> {
+  let host = '';
+  const onResponse = (method: string, code: number | string) => metrics.requests.inc({ code, method, host });
+  const connection = await connect({
+    ...spec.client,
+    env,
+    userAgent: `${spec.name} kube-tender`,
+    redactor,
+    log,
+    onResponse,
+  });
+  host = new URL(connection.transport.server).host;
+  return connection;
+}
+
+/** Switched-off controllers count: their objects are not strays. */
+function declaredMarks({ controllers }: OperatorSpec): Set<string> {
+  return new Set(
+    controllers.flatMap((controller) =>
+      controller.dependents.map(({ name, role }) => `${role === 'shared' ? '*' : controller.name}/${name}`),
+    ),
+  );
+}
+
+class ControllerTriggers extends Triggers {
+  constructor(private readonly controllers: readonly Controller[]) {
+    super();
+  }
+
+  reconcile(kind: ResourceType, primary: ObjectKey, reason = 'a trigger in code'): boolean {
+    const ofKind = this.controllers.filter(({ spec }) => isOfType(spec.resource, kind));
+    return ofKind.map((controller) => controller.trigger(keyOf(primary), reason)).includes(true);
+  }
+}

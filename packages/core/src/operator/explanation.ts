@@ -1,0 +1,50 @@
+import { isPaused } from '../apply/marks.js';
+import type { Controller } from '../controller/controller.js';
+import type { RunRecord } from '../controller/history.js';
+import { isDefined } from '../resource/define-resource.js';
+import { type Condition, keyOf, type ObjectKey } from '../resource/object.js';
+import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
+
+/** What one controller knows of one primary. */
+export interface Explanation {
+  readonly controller: string;
+  readonly kind: string;
+  /** `namespace/name`, or `name`. */
+  readonly resource: string;
+  /** Whether it is in the controller's cache now. */
+  readonly isWatched: boolean;
+  readonly isPaused: boolean;
+  /** False on a standby, which has no history. */
+  readonly isLeader: boolean;
+  readonly conditions: readonly Condition[];
+  /** What is wrong with the controller's watches. */
+  readonly problems: readonly string[];
+  /** Oldest first. */
+  readonly runs: readonly RunRecord[];
+}
+
+/** Takes the names that kubectl takes: the kind, the plural, a short name, or one of them with the group. */
+export function isNamed(type: ResourceType, name: string): boolean {
+  const names = [type.kind, type.plural, ...(isDefined(type) ? (type.definition.shortNames ?? []) : [])].map((known) =>
+    known.toLowerCase(),
+  );
+  return names.some((known) => [known, `${known}.${type.group}`].includes(name.toLowerCase()));
+}
+
+export function explain(controller: Controller, { name, namespace }: ObjectKey, isLeader: boolean): Explanation {
+  const type = controller.spec.resource;
+  const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
+  const primary = controller.primaries.get(resource);
+  const status = (primary as { status?: { conditions?: Condition[] } } | undefined)?.status;
+  return {
+    controller: controller.spec.name,
+    kind: qualifiedName(type),
+    resource,
+    isWatched: primary !== undefined,
+    isPaused: primary !== undefined && isPaused(primary),
+    isLeader,
+    conditions: status?.conditions ?? [],
+    problems: controller.problems(),
+    runs: controller.history.of(resource),
+  };
+}

@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { ObjectKey } from '../resource/object.js';
+import { messageOf, StartupError } from '../support/errors.js';
+import type { Metrics } from '../telemetry/metrics.js';
+import type { Explanation } from './explanation.js';
+
+export interface Endpoints {
+  readonly metrics: Metrics;
+  problems(): string[];
+  kinds(): string[];
+  explain(kind: string, key: ObjectKey): Explanation[];
+}
+
+interface Reply {
+  readonly status: number;
+  readonly body: string;
+  readonly type?: string;
+}
+
+/** /healthz, /readyz and /metrics, and /explain for callers on loopback. */
+export class HttpServer {
+  private constructor(private readonly server: Server) {}
+
+  static async listen(host: string | undefined, port: number, endpoints: Endpoints): Promise<HttpServer> {
+    const server = createServer((request, response) => {
+      void route(request, endpoints)
+        .catch((): Reply => ({ status: 500, body: 'internal error\n' }))
+        .then(({ status, body, type = 'text/plain; charset=utf-8' }) => {
+          response.writeHead(status, { 'content-type': type, 'x-content-type-options': 'nosniff' }).end(body);
+        });
+    });
+    await once(server.listen({ host, port }), 'listening').catch((cause: unknown) => {
+      const mend = 'Set http.port (OPERATOR_HTTP__PORT) to another port, or to 0 for any free one.';
+      throw new StartupError(`Cannot serve health and metrics: ${messageOf(cause)}. ${mend}`, { cause });
+    });
+    return new HttpServer(server);
+  }
+
+  get port(): number {
+    return (this.server.address() as AddressInfo).port;
+  }
+
+  async close(): Promise<void> {
+    const closed = once(this.server.close(), 'close');
+    this.server.closeAllConnections();
+    await closed;
+  }
+}
+
+async function route(request: IncomingMessage, endpoints: Endpoints): Promise<Reply> {
+  if (request.method !== 'GET' && request.method !== 'HEAD') return { status: 405, body: 'only GET is served\n' };
+  const { pathname, searchParams } = new URL(request.url ?? '/', 'http://localhost');
+  switch (pathname) {
+    case '/healthz':
+      return { status: 200, body: 'ok\n' };
+    case '/readyz': {
+      const problems = endpoints.problems();
+      return problems.length === 0 ? { status: 200, body: 'ok\n' } : { status: 503, body: `${problems.join('\n')}\n` };
+    }
+    case '/metrics':
+      return { status: 200, body: await endpoints.metrics.scrape(), type: endpoints.metrics.contentType };
+    case '/explain':
+      return isFromLoopback(request)
+        ? explanation(searchParams, endpoints)
+        : { status: 403, body: '/explain is served on loopback only. Use kubectl port-forward.\n' };
+    default:
+      return { status: 404, body: 'not found. There are /healthz, /readyz and /metrics.\n' };
+  }
+}
+
+function explanation(query: URLSearchParams, endpoints: Endpoints): Reply {
+  const key = { name: query.get('name') ?? '', namespace: query.get('namespace') ?? 'default' };
+  const explanations = endpoints.explain(query.get('kind') ?? '', key);
+  if (explanations.length > 0) return { status: 200, body: JSON.stringify(explanations), type: 'application/json' };
+  return {
+    status: 404,
+    body: `This operator does not reconcile that kind. Its kinds are: ${endpoints.kinds().join(', ')}.\n`,
+  };
+}
+
+/** The Host header too, since a mesh's sidecar, or a web page through DNS rebinding, also connects from loopback. */
+function isFromLoopback({ socket, headers }: IncomingMessage): boolean {
+  const isLocalPeer = ['127.0.0.1', '::1', '::ffff:127.0.0.1'].includes(socket.remoteAddress ?? '');
+  return isLocalPeer && /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/.test(headers.host ?? '');
+}
