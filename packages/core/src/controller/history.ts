@@ -33,8 +33,11 @@ const MOST_RUNS = 10;
 /** The last few reconciliations of the primaries that were reconciled last. */
 export class History {
   readonly #runs = new RecentMap<readonly RunRecord[]>(MOST_PRIMARIES);
+  /** How many there have been in all. */
+  total = 0;
 
   add(key: string, record: RunRecord): void {
+    this.total++;
     this.#runs.set(key, [...this.of(key).slice(1 - MOST_RUNS), record]);
   }
 

@@ -38,6 +38,7 @@ export class Operator {
   readonly #providers: ProviderEntry[] = [];
   #life: Promise<Runtime> | undefined;
   #runtime: Runtime | undefined;
+  #stopped = Promise.resolve();
 
   constructor({ name, ...config }: OperatorOptions) {
     this.#name = name;
@@ -52,6 +53,14 @@ export class Operator {
       registrations: [...this.#registrations],
       providers: [...this.#providers],
     };
+  }
+
+  /** @internal */
+  copy(): Operator {
+    const copy = new Operator({ ...this.#config, name: this.#name });
+    copy.#registrations.push(...this.#registrations);
+    copy.#providers.push(...this.#providers);
+    return copy;
   }
 
   /** Adds a controller. `override` changes what the reconciler's decorators say. */
@@ -105,8 +114,6 @@ export class Operator {
       );
     return this.#stopped;
   }
-
-  #stopped = Promise.resolve();
 
   /** Why the operator is not ready, as /readyz gives it. Empty when it is. */
   problems(): string[] {

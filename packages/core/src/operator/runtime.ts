@@ -80,6 +80,16 @@ export class Runtime {
     return (this.#stopped ??= this.#stop());
   }
 
+  /** Stops as a crash would: runs are aborted, and nothing more is sent, so the lease is left to expire. */
+  abandon(): Promise<void> {
+    this.#isFenced = true;
+    this.#stopping.abort();
+    this.#standBy('the operator has stopped');
+    for (const controller of this.assembly.controllers) controller.close();
+    this.connection.transport.close();
+    return this.stop();
+  }
+
   /** Resolves when no reconciliation runs or is queued. Timers do not count. */
   async idle(): Promise<void> {
     for (const controller of this.assembly.controllers) await controller.idle();
@@ -189,7 +199,7 @@ export class Runtime {
     this.#stopping.abort();
     this.#standBy();
     await this.#opening?.catch(() => {});
-    if (!(await within(spec.shutdownTimeout, () => this.idle()))) {
+    if (!this.#isFenced && !(await within(spec.shutdownTimeout, () => this.idle()))) {
       log.warn(`Reconciliations still run after ${spec.shutdownTimeout / 1000} s, and are aborted.`);
       this.#standBy('the operator is shutting down');
     }

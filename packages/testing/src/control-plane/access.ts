@@ -47,6 +47,9 @@ export interface ControlPlaneAccess extends ControlPlaneAddress {
   refreshGarbageCollector(): Promise<void>;
 }
 
+/** The name of the context, cluster and user in a control plane's kubeconfigs. */
+export const LOCAL_CONTEXT = 'tender-local';
+
 /** The authority's certificate in a control plane's folder. */
 export const readAuthority = (directory: string): string => readFileSync(join(directory, 'ca.crt'), 'utf8');
 
@@ -56,7 +59,7 @@ export function writeKubeconfig(
   { user = { token }, cluster, namespace }: KubeconfigOptions = {},
   file = `kubeconfig-${randomUUID()}`,
 ): string {
-  const name = 'tender-local';
+  const name = LOCAL_CONTEXT;
   const trust = { 'certificate-authority-data': Buffer.from(readAuthority(directory)).toString('base64') };
   const config = {
     apiVersion: 'v1',

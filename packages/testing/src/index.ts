@@ -1,0 +1,16 @@
+export type { Explanation } from '../../core/src/operator/explanation.js';
+export {
+  condaInstall,
+  type ControlPlane,
+  type ControlPlaneAccess,
+  type ControlPlaneOptions,
+  hostControlPlane,
+  sharedControlPlane,
+  startControlPlane,
+} from './control-plane/index.js';
+export { eventually } from './eventually.js';
+export { type Fault, FaultProxy, type RecordedRequest, type RequestFilter } from './faults/fault-proxy.js';
+export type { TestKey } from './kit/cluster.js';
+export type { OperatorTest } from './kit/operator-test.js';
+export type { LogLine } from './kit/recording-logger.js';
+export { type TestOptions, withOperator } from './kit/with-operator.js';

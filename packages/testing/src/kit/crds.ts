@@ -1,0 +1,28 @@
+import type { Client } from '../../../core/src/client/client.js';
+import type { WiredController } from '../../../core/src/config/wired.js';
+import { CustomResourceDefinition } from '../../../core/src/resource/built-in.js';
+import { customResourceDefinition } from '../../../core/src/resource/crd.js';
+import { type DefinedResource, isDefined } from '../../../core/src/resource/define-resource.js';
+import { qualifiedName, type ResourceType } from '../../../core/src/resource/resource-type.js';
+import { eventually } from '../eventually.js';
+
+/** The kinds made by `defineResource` among the primaries, dependents and permissions, once each. */
+export function definedResources(controllers: readonly WiredController[]): DefinedResource[] {
+  const all = controllers.flatMap(({ spec, dependents }): ResourceType[] => [
+    spec.resource,
+    ...dependents.flatMap(({ resource }) => resource ?? []),
+    ...spec.permissions.map(({ resource }) => resource),
+  ]);
+  return [...new Map(all.filter(isDefined).map((type) => [qualifiedName(type), type])).values()];
+}
+
+/** Applies the CRDs and waits until their kinds are served. True if any of them was new. */
+export async function installCrds(client: Client, types: readonly DefinedResource[]): Promise<boolean> {
+  const install = async (type: DefinedResource): Promise<boolean> => {
+    const isNew = !(await client.get(CustomResourceDefinition, { name: qualifiedName(type) }));
+    await client.apply(CustomResourceDefinition, customResourceDefinition(type));
+    await eventually(() => client.list(type, { fieldSelector: 'metadata.name=-' }));
+    return isNew;
+  };
+  return (await Promise.all(types.map(install))).includes(true);
+}

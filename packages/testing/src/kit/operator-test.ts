@@ -1,0 +1,115 @@
+import type { Namespaces } from '../../../core/src/api/options.js';
+import type { Client } from '../../../core/src/client/client.js';
+import type { Explanation } from '../../../core/src/operator/explanation.js';
+import type { Runtime } from '../../../core/src/operator/runtime.js';
+import type { ResourceType } from '../../../core/src/resource/resource-type.js';
+import type { ControlPlaneAccess } from '../control-plane/index.js';
+import type { FaultProxy } from '../faults/fault-proxy.js';
+import { TestCluster, type TestKey } from './cluster.js';
+import type { LogLine } from './recording-logger.js';
+import { untilSettled } from './settling.js';
+
+/** @internal */
+export interface TestParts {
+  readonly client: Client;
+  readonly namespace: string;
+  readonly controlPlane: ControlPlaneAccess;
+  readonly proxy: FaultProxy;
+  readonly logs: readonly LogLine[];
+  /** Builds the operator afresh, and installs its CRDs. */
+  readonly build: () => Promise<Runtime>;
+}
+
+/** A running operator and the cluster around it. `withOperator` gives one. */
+export class OperatorTest extends TestCluster {
+  readonly controlPlane: ControlPlaneAccess;
+  /** Between the operator and the server: it has recorded every request, and can inject faults. */
+  readonly proxy: FaultProxy;
+  /** All that the operator has logged, at every level, across restarts. */
+  readonly logs: readonly LogLine[];
+  readonly #build: () => Promise<Runtime>;
+  #runtime: Runtime | undefined;
+
+  /** @internal */
+  constructor({ client, namespace, controlPlane, proxy, logs, build }: TestParts) {
+    super(client, namespace);
+    this.controlPlane = controlPlane;
+    this.proxy = proxy;
+    this.logs = logs;
+    this.#build = build;
+  }
+
+  /** @internal */
+  get runtime(): Runtime {
+    if (!this.#runtime) throw new Error('The operator is not running. Call start() first.');
+    return this.#runtime;
+  }
+
+  get isRunning(): boolean {
+    return this.#runtime !== undefined;
+  }
+
+  /** Where /healthz, /readyz and /metrics are served. */
+  get url(): string {
+    return `http://127.0.0.1:${this.runtime.httpPort}`;
+  }
+
+  /** Starts the operator with new services and empty caches, as a new process would. */
+  async start(): Promise<void> {
+    if (this.#runtime) throw new Error('The operator is already running.');
+    await (this.#runtime = await this.#build()).start();
+  }
+
+  /** Stops it as SIGTERM would. */
+  async stop(): Promise<void> {
+    const runtime = this.#runtime;
+    this.#runtime = undefined;
+    await runtime?.stop();
+  }
+
+  /** Stops it at once: reconciliations in progress are aborted, and write nothing more. */
+  async crash(): Promise<void> {
+    const runtime = this.#runtime;
+    this.#runtime = undefined;
+    await runtime?.abandon();
+  }
+
+  async restart(): Promise<void> {
+    await this.stop();
+    await this.start();
+  }
+
+  /** Waits until the operator has seen every change so far and has nothing left to do. Timers do not count. */
+  settled(): Promise<void> {
+    return untilSettled(this.runtime, this.client);
+  }
+
+  /** Reconciles every primary once more, and waits until all has settled. */
+  async resync(): Promise<void> {
+    await this.settled();
+    for (const controller of this.runtime.assembly.controllers) {
+      for (const [key] of controller.primaries.entries()) controller.trigger(key, 'resync');
+    }
+    await this.settled();
+  }
+
+  /** Queues one primary, as `Operator.trigger` does. */
+  trigger(type: ResourceType, key: TestKey): boolean {
+    return this.runtime.assembly.triggers.reconcile(type, this.keyOf(type, key));
+  }
+
+  /** As `Operator.setNamespaces`. It holds until the next start. */
+  setNamespaces(namespaces: Namespaces, controller?: string): void {
+    this.runtime.setNamespaces(namespaces, controller);
+  }
+
+  /** Why the operator is not ready. */
+  problems(): string[] {
+    return this.runtime.problems();
+  }
+
+  /** The primary's recent reconciliations, as `tender explain` gives them: one entry for each of its controllers. */
+  explain(type: ResourceType, key: TestKey): Explanation[] {
+    return this.runtime.explain(type.group ? `${type.plural}.${type.group}` : type.plural, this.keyOf(type, key));
+  }
+}

@@ -1,0 +1,30 @@
+import type { Informer } from '../../../core/src/cache/informer.js';
+import type { Client } from '../../../core/src/client/client.js';
+import type { Runtime } from '../../../core/src/operator/runtime.js';
+import { formatSelector } from '../../../core/src/resource/label-selector.js';
+import { keyOf } from '../../../core/src/resource/object.js';
+import { eventually } from '../eventually.js';
+
+/** Resolves when the operator has seen all that the server holds, and has nothing left to do but for timers. */
+export function untilSettled(runtime: Runtime, admin: Client): Promise<void> {
+  const { controllers, caches, events } = runtime.assembly;
+  const runs = () => controllers.reduce((sum, { history }) => sum + history.total, 0);
+  return eventually(async () => {
+    await runtime.idle();
+    const before = runs();
+    await Promise.all(caches.informers.map((informer) => assertCurrent(informer, admin)));
+    await runtime.idle();
+    if (runs() !== before) throw new Error('The operator does not settle: it keeps reconciling.');
+    await events.flush();
+  });
+}
+
+async function assertCurrent({ state, selection, store }: Informer, admin: Client): Promise<void> {
+  const { type, namespace, selector } = selection;
+  if (state === 'failed' || state === 'absent') return;
+  const objects = await admin.list(type, { namespace, labelSelector: formatSelector(selector) });
+  const isCached = ({ metadata }: (typeof objects)[number]) =>
+    store.objects.get(keyOf(metadata))?.metadata.resourceVersion === metadata.resourceVersion;
+  if (state === 'loading' || objects.length !== store.objects.size || !objects.every(isCached))
+    throw new Error(`The operator does not settle: its cache of ${type.plural} is behind the server.`);
+}

@@ -1,0 +1,118 @@
+import type { OperatorDefinition } from '../../../core/src/config/definition.js';
+import { resolveConfiguration } from '../../../core/src/config/resolve.js';
+import { assemble } from '../../../core/src/operator/assembly.js';
+import type { Operator } from '../../../core/src/operator/operator.js';
+import { Runtime } from '../../../core/src/operator/runtime.js';
+import type { DefinedResource } from '../../../core/src/resource/define-resource.js';
+import { qualifiedName, type ResourceType } from '../../../core/src/resource/resource-type.js';
+import { applyMergePatch, type JsonObject } from '../../../core/src/support/json.js';
+import { Logger } from '../../../core/src/telemetry/logger.js';
+import { LOCAL_CONTEXT } from '../control-plane/access.js';
+import { type ControlPlaneAccess, sharedControlPlane } from '../control-plane/index.js';
+import { FaultProxy } from '../faults/fault-proxy.js';
+import { connectAs } from './admin.js';
+import { createNamespace } from './cluster.js';
+import { definedResources, installCrds } from './crds.js';
+import { withReport } from './failure-report.js';
+import { OperatorTest } from './operator-test.js';
+import { RecordingLogger } from './recording-logger.js';
+
+/** How a test's operator differs from the real one. */
+export interface TestOptions {
+  /** Gets a copy of the operator at each start, to replace services with `provide` or override with `register`. */
+  readonly customize?: (operator: Operator, test: OperatorTest) => unknown;
+  /** Data in the shape of operator.yaml, which wins over every other layer. A function is asked at each start. */
+  readonly config?: Readonly<Record<string, unknown>> | ((test: OperatorTest) => Readonly<Record<string, unknown>>);
+  /** The OPERATOR_ variables, such as OPERATOR_PROFILE. Those of the process are not read. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Where operator.yaml is looked for. The working folder unless given. */
+  readonly cwd?: string;
+  /** False leaves the start to the test, so that objects can exist before it. */
+  readonly start?: boolean;
+  /** False keeps the controllers' own namespaces. By default they see the test's namespace only. */
+  readonly isolate?: boolean;
+  /** Kinds whose CRDs to install, besides the operator's own. */
+  readonly crds?: readonly DefinedResource[];
+  /** Kinds of the operator's whose CRDs are not to be installed. */
+  readonly withoutCrds?: readonly ResourceType[];
+  /** The run's shared one unless given. */
+  readonly controlPlane?: ControlPlaneAccess;
+  /** Gives the bearer token that the operator uses, at each start. The administrator's unless given. */
+  readonly token?: (test: OperatorTest) => string | Promise<string>;
+}
+
+/**
+ * Runs `scenario` against the operator, in a fresh namespace of a real control plane, and then stops it.
+ * If the scenario throws, the error also holds the operator's log and its account of each primary.
+ */
+export async function withOperator<T>(
+  operator: Operator,
+  scenario: (test: OperatorTest) => T | Promise<T>,
+  options: TestOptions = {},
+): Promise<T> {
+  const controlPlane = options.controlPlane ?? (await sharedControlPlane());
+  const admin = await connectAs('test', controlPlane.kubeconfig);
+  const proxy = await FaultProxy.start(controlPlane);
+  const log = new RecordingLogger();
+  const definitionOf = (test: OperatorTest): OperatorDefinition => {
+    const copy = operator.copy().provide(Logger, { useValue: log });
+    options.customize?.(copy, test);
+    return copy.definition;
+  };
+  try {
+    const { client } = admin;
+    const namespace = await createNamespace(client);
+    const build = (): Promise<Runtime> => buildRuntime(definitionOf(test), test, options);
+    const test = new OperatorTest({ client, namespace, controlPlane, proxy, logs: log.lines, build });
+    await installKinds(definitionOf(test), test, options);
+    return await play(test, scenario, options);
+  } finally {
+    await proxy.close();
+    admin.close();
+  }
+}
+
+async function play<T>(test: OperatorTest, scenario: (test: OperatorTest) => T | Promise<T>, { start }: TestOptions) {
+  try {
+    if (start !== false) await test.start();
+    return await scenario(test);
+  } catch (error) {
+    throw withReport(error, test);
+  } finally {
+    await test.crash();
+    // A failure to tidy up must not hide the test's own.
+    await test.removeClusterScoped().catch(() => {});
+  }
+}
+
+async function installKinds(definition: OperatorDefinition, test: OperatorTest, options: TestOptions): Promise<void> {
+  const sources = await sourcesOf(definition, test, options, test.controlPlane.token);
+  const { wiring } = await assemble(definition, { ...sources, offline: true });
+  await wiring.dispose();
+  const unwanted = new Set(options.withoutCrds?.map(qualifiedName));
+  const own = definedResources(wiring.controllers).filter((type) => !unwanted.has(qualifiedName(type)));
+  if (await installCrds(test.client, [...own, ...(options.crds ?? [])]))
+    await test.controlPlane.refreshGarbageCollector();
+}
+
+async function buildRuntime(definition: OperatorDefinition, test: OperatorTest, options: TestOptions) {
+  const token = (await options.token?.(test)) ?? test.controlPlane.token;
+  return Runtime.create(definition, await sourcesOf(definition, test, options, token));
+}
+
+async function sourcesOf(definition: OperatorDefinition, test: OperatorTest, options: TestOptions, token: string) {
+  const { env = {}, cwd = process.cwd(), isolate = true, config = {} } = options;
+  const { namespace, controlPlane, proxy } = test;
+  const given = typeof config === 'function' ? config(test) : config;
+  const { spec } = await resolveConfiguration(definition, { env, cwd, overrides: given, lenient: true });
+  const confined = isolate ? spec.controllers.map(({ name }) => [name, { namespaces: [namespace] }]) : [];
+  const defaults = {
+    http: { port: 0, host: '127.0.0.1' },
+    leaderElection: { namespace },
+    controllers: Object.fromEntries(confined) as JsonObject,
+  };
+  // Last, so that no file or option can point a test at a real cluster.
+  const kubeconfig = controlPlane.writeKubeconfig({ user: { token }, cluster: { server: proxy.server }, namespace });
+  const target = { client: { kubeconfig, context: LOCAL_CONTEXT } };
+  return { env, cwd, overrides: applyMergePatch(applyMergePatch(defaults, given), target) as JsonObject };
+}
