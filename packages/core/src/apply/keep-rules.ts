@@ -45,9 +45,14 @@ export function applyKeepRules(
 function keepItems(desired: unknown, live: unknown, isTheirs: (item: unknown) => boolean): void {
   if (!Array.isArray(desired) || !Array.isArray(live)) return;
   const ours: unknown[] = [...desired];
-  live.forEach((item: unknown, position) => {
-    if (isTheirs(item) && !ours.some((own) => contains(item, own))) desired.splice(position, 0, canonical(item));
-  });
+  // An item that is neither ours nor kept holds a place only as the earlier form of one of ours.
+  let changed = ours.filter((own) => !live.some((item) => contains(item, own))).length;
+  let position = 0;
+  for (const item of live as unknown[]) {
+    if (ours.some((own) => contains(item, own))) position++;
+    else if (isTheirs(item)) desired.splice(position++, 0, canonical(item));
+    else if (changed-- > 0) position++;
+  }
 }
 
 function isOnlyTheirs(live: KubernetesObject, path: FieldPath, manager: string): boolean {

@@ -86,7 +86,9 @@ export class SharedObjects {
     const entry: { current: Promise<Round>; next?: Promise<Round> } = {
       current: this.#round(key, subject)
         .catch((error: unknown) => ({ subject, error: asError(error), object: this.#oursAt(key) }))
-        .finally(() => entry.next ?? this.#rounds.delete(key)),
+        .finally(() => {
+          if (!entry.next) this.#rounds.delete(key);
+        }),
     };
     this.#rounds.set(key, entry);
     return entry.current;
