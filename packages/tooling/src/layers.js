@@ -4,7 +4,7 @@ import { importsOf } from './imports.js';
 /** @typedef {import('./imports.js').Import & { from: string, to: string | undefined }} Edge */
 
 // In both lists, each may import only from those before it.
-const PACKAGES = ['core', 'testing', 'cli'];
+const PACKAGES = ['core', 'testing', 'cli', 'workbench'];
 const LAYERS = [
   'support',
   'telemetry',

@@ -1,0 +1,69 @@
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+
+const KEPT_OUTPUT = 20_000;
+/** The unit of /proc's CPU times, on every Linux that Node.js supports. */
+const TICKS_PER_SECOND = 100;
+
+/** A Node.js program in a child process, which ends when this one exits. */
+export class Program {
+  /** The end of what it has printed. */
+  output = '';
+  onOutput: ((text: string) => void) | undefined;
+  /** Gives the exit code, or nothing if a signal ended it. */
+  readonly ended: Promise<number | null>;
+  readonly #child: ChildProcessByStdio<null, Readable, Readable>;
+
+  constructor(args: readonly string[], cwd: string, variables: Readonly<Record<string, string>>) {
+    const env = { ...process.env, ...variables };
+    // Detached, so that Ctrl-C reaches it once, from us.
+    this.#child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
+    for (const stream of [this.#child.stdout, this.#child.stderr]) {
+      stream.setEncoding('utf8').on('data', (text: string) => {
+        this.output = (this.output + text).slice(-KEPT_OUTPUT);
+        this.onOutput?.(text);
+      });
+    }
+    const kill = (): void => this.signal('SIGKILL');
+    process.setMaxListeners(0).on('exit', kill);
+    this.ended = new Promise((resolve) => this.#child.on('close', resolve));
+    void this.ended.then(() => process.off('exit', kill));
+  }
+
+  get isRunning(): boolean {
+    return this.#child.exitCode === null && this.#child.signalCode === null;
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.#child.kill(signal);
+  }
+
+  stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> {
+    this.signal(signal);
+    return this.ended;
+  }
+
+  /** Of all its threads. Linux only. */
+  get cpuSeconds(): number {
+    const fields = this.#read('stat')
+      .replace(/^.*\) /s, '')
+      .split(' ');
+    return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
+  }
+
+  /** Linux only. */
+  get peakMebibytes(): number {
+    return Number(/^VmHWM:\s*(\d+)/m.exec(this.#read('status'))?.[1]) / 1024;
+  }
+
+  #read(file: string): string {
+    if (!this.isRunning) throw new Error(`The program has ended. Its last output:\n${this.output}`);
+    return readFileSync(`/proc/${this.#child.pid}/${file}`, 'utf8');
+  }
+}
+
+/** Makes a signal run the `exit` handlers, which end the programs. */
+export function exitOnSignals(): void {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
+}

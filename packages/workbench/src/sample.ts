@@ -1,0 +1,81 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { Client } from '../../core/src/client/client.js';
+import { assemble } from '../../core/src/operator/assembly.js';
+import type { Operator } from '../../core/src/operator/operator.js';
+import type { DefinedResource } from '../../core/src/resource/define-resource.js';
+import { qualifiedName, type ResourceType } from '../../core/src/resource/resource-type.js';
+import { LOCAL_CONTEXT } from '../../testing/src/control-plane/access.js';
+import type { ControlPlaneAccess } from '../../testing/src/control-plane/index.js';
+import { definedResources, installCrds } from '../../testing/src/kit/crds.js';
+import { Program } from './program.js';
+
+type Variables = Readonly<Record<string, string>>;
+
+/** The project's top folder, seen from dist/workbench/src. */
+export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
+
+export function sampleNames(): string[] {
+  return readdirSync(join(ROOT, 'samples')).filter((name) => existsSync(join(ROOT, 'samples', name, 'src/main.ts')));
+}
+
+/** One of the built samples. */
+export class Sample {
+  private constructor(
+    readonly name: string,
+    readonly folder: string,
+    readonly primaries: readonly ResourceType[],
+    readonly secondaries: readonly ResourceType[],
+    private readonly crds: readonly DefinedResource[],
+    /** How to reach the outside systems that were started for it. */
+    readonly environment: Variables,
+  ) {}
+
+  /** Also starts what the sample needs outside Kubernetes, if it has a src/dev/environment.ts. */
+  static async load(name: string): Promise<Sample> {
+    const folder = join(ROOT, 'samples', name);
+    const load = <T>(file: string) => import(pathToFileURL(join(folder, 'dist', file)).href) as Promise<T>;
+    const { default: operator } = await load<{ default: Operator }>('operator.js');
+    const { wiring } = await assemble(operator.definition, { env: {}, cwd: folder, offline: true });
+    await wiring.dispose();
+    const { controllers } = wiring;
+    const secondaries = controllers.flatMap(({ dependents }) => dependents.flatMap(({ resource }) => resource ?? []));
+    const outside = existsSync(join(folder, 'dist/dev/environment.js'))
+      ? await load<{ startEnvironment(): Promise<Variables> }>('dev/environment.js')
+      : undefined;
+    return new Sample(
+      name,
+      folder,
+      controllers.map(({ spec }) => spec.resource),
+      [...new Set(secondaries)],
+      definedResources(controllers),
+      (await outside?.startEnvironment()) ?? {},
+    );
+  }
+
+  /** The primary or secondary of this kind. */
+  kind(name: string): ResourceType {
+    const kind = [...this.primaries, ...this.secondaries].find((type) => type.kind === name);
+    if (!kind) throw new Error(`${this.name} has no kind ${name}.`);
+    return kind;
+  }
+
+  /** Gives the names of the CRDs. */
+  async install(client: Client, plane: ControlPlaneAccess): Promise<string[]> {
+    if (await installCrds(client, this.crds)) await plane.refreshGarbageCollector();
+    return this.crds.map(qualifiedName);
+  }
+
+  /** Runs it in a process of its own, against this kubeconfig whatever the user's variables and files say. */
+  start(kubeconfig: string, variables: Variables = {}, nodeFlags: readonly string[] = []): Program {
+    return new Program([...nodeFlags, 'dist/main.js'], this.folder, {
+      ...this.environment,
+      OPERATOR_HTTP__PORT: '0',
+      ...variables,
+      KUBECONFIG: kubeconfig,
+      OPERATOR_CLIENT__KUBECONFIG: kubeconfig,
+      OPERATOR_CLIENT__CONTEXT: LOCAL_CONTEXT,
+    });
+  }
+}

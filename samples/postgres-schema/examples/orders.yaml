@@ -1,0 +1,5 @@
+apiVersion: samples.example.com/v1
+kind: PostgresSchema
+metadata:
+  name: orders
+spec: {}

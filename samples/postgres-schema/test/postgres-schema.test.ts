@@ -1,0 +1,127 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { Secret } from 'kube-tender/kinds';
+import { eventually, withOperator } from 'kube-tender/testing';
+import { escapeIdentifier as quoted } from 'pg';
+import { whyUnavailable } from '../src/dev/environment.js';
+import operator from '../src/operator.js';
+import { PostgresSchema } from '../src/postgres-schema.js';
+import { schemaReachedWith, startPostgres } from './postgres.js';
+
+const skipped = process.env.CI ? undefined : whyUnavailable();
+if (skipped) console.warn(`The postgres-schema tests are skipped. ${skipped}`);
+
+(skipped ? describe.skip : describe)('postgres-schema', () => {
+  let postgres;
+  beforeAll(async () => (postgres = await startPostgres()), 300_000);
+  afterAll(() => postgres?.close());
+
+  const polling = (poll) => ({ 'postgres-schema': { dependents: { role: { poll }, schema: { poll } } } });
+  const options = { config: () => ({ settings: { databaseUrl: postgres.url }, controllers: polling('200ms') }) };
+
+  async function create(t, key, spec = {}) {
+    await t.apply(PostgresSchema, key, { spec });
+    return (await t.ready(PostgresSchema, key)).status.schema;
+  }
+
+  async function remove(t, key, name) {
+    await t.delete(PostgresSchema, key);
+    await t.gone(PostgresSchema, key);
+    expect(await postgres.objects(name)).toEqual([]);
+  }
+
+  test('the password opens the schema, survives restarts and is never logged', () =>
+    withOperator(
+      operator,
+      async (t) => {
+        const name = await create(t, 'orders');
+        const secret = await t.get(Secret, 'orders-credentials');
+        await t.restart();
+        await t.resync();
+        expect(await t.get(Secret, 'orders-credentials')).toEqual(secret);
+        expect(await schemaReachedWith(secret)).toBe(name);
+        expect(JSON.stringify(t.logs)).not.toContain(atob(secret.data.password));
+        await remove(t, 'orders', name);
+      },
+      options,
+    ));
+
+  test('a password that someone rotates in the Secret reaches the role', () =>
+    withOperator(
+      operator,
+      async (t) => {
+        const name = await create(t, 'orders');
+        const secret = await t.patch(Secret, 'orders-credentials', { stringData: { password: "it's new" } }, 'vault');
+        await t.settled();
+        expect(await schemaReachedWith(secret)).toBe(name);
+        await remove(t, 'orders', name);
+      },
+      options,
+    ));
+
+  test('a dropped schema and role come back, with the same password', () =>
+    withOperator(
+      operator,
+      async (t) => {
+        const name = await create(t, 'orders');
+        const secret = await t.get(Secret, 'orders-credentials');
+        for (const statement of [
+          `DROP SCHEMA ${quoted(name)}`,
+          `DROP OWNED BY ${quoted(name)}; DROP ROLE ${quoted(name)}`,
+        ]) {
+          await postgres.execute(statement);
+          await eventually(async () => expect(await postgres.objects(name)).toEqual(['role', 'schema']));
+        }
+        expect(await schemaReachedWith(secret)).toBe(name);
+        await remove(t, 'orders', name);
+      },
+      options,
+    ));
+
+  test('creation and deletion wait for a database that is down', () =>
+    withOperator(
+      operator,
+      async (t) => {
+        postgres.goDown();
+        await t.apply(PostgresSchema, 'orders', { spec: {} });
+        expect(await t.failed(PostgresSchema, 'orders')).toMatch(/^role: /);
+        postgres.comeBack();
+        const name = (await t.ready(PostgresSchema, 'orders')).status.schema;
+
+        postgres.goDown();
+        await t.delete(PostgresSchema, 'orders');
+        await t.waitFor(PostgresSchema, 'orders', ({ status }) => status.conditions[0].reason === 'CleanupFailed');
+        expect(await postgres.objects(name)).toEqual(['role', 'schema']);
+        postgres.comeBack();
+        await remove(t, 'orders', name);
+      },
+      options,
+    ));
+
+  test.each([`a"; DROP SCHEMA public; --'\\"$$`, 'é'.repeat(23)])('the name %s stays text', (prefix) =>
+    withOperator(
+      operator,
+      async (t) => {
+        const name = await create(t, 'odd', { prefix });
+        expect(name.slice(0, -17)).toBe(prefix);
+        expect(await schemaReachedWith(await t.get(Secret, 'odd-credentials'))).toBe(name);
+        await remove(t, 'odd', name);
+      },
+      options,
+    ),
+  );
+
+  test('resources of one long name in two namespaces stay apart', () =>
+    withOperator(
+      operator,
+      async (t) => {
+        const here = { name: 'x'.repeat(100), namespace: t.namespace };
+        const there = { ...here, namespace: await t.createNamespace() };
+        t.setNamespaces([here.namespace, there.namespace]);
+        const [first, second] = [await create(t, here), await create(t, there)];
+        await remove(t, here, first);
+        expect(await postgres.objects(second)).toEqual(['role', 'schema']);
+        await remove(t, there, second);
+      },
+      options,
+    ));
+});
