@@ -1,0 +1,60 @@
+import type { ConfigurationEntry } from '../../../core/src/config/entries.js';
+import type { Role } from '../../../core/src/config/specs.js';
+import type { WiredDependent } from '../../../core/src/config/wired.js';
+import type { Assembly } from '../../../core/src/operator/assembly.js';
+import { qualifiedName } from '../../../core/src/resource/resource-type.js';
+
+export interface DependentDescription {
+  readonly name: string;
+  readonly role: Role;
+  readonly class: string | undefined;
+  /** Absent outside Kubernetes, and for a controller that is switched off, whose dependents are not built. */
+  readonly resource: string | undefined;
+  readonly dependsOn: readonly string[];
+  /** Which of existsWhen, readyWhen and deletedWhen it has. */
+  readonly conditions: readonly string[];
+}
+
+export interface ControllerDescription {
+  readonly name: string;
+  readonly class: string;
+  readonly resource: string;
+  readonly enabled: boolean;
+  /** In the order in which they run. */
+  readonly dependents: readonly DependentDescription[];
+}
+
+/** What `tender describe -o json` prints. */
+export interface Description {
+  readonly name: string;
+  readonly profile: string | undefined;
+  readonly controllers: readonly ControllerDescription[];
+  readonly configuration: readonly ConfigurationEntry[];
+}
+
+export function descriptionOf({ spec, wiring, configuration }: Assembly): Description {
+  const wired = wiring.controllers.flatMap(({ dependents }) => dependents);
+  const controllers = spec.controllers.map((controller) => ({
+    name: controller.name,
+    class: controller.class.name,
+    resource: qualifiedName(controller.resource),
+    enabled: controller.enabled,
+    dependents: controller.dependents.map((dependent) =>
+      describeDependent(
+        wired.find((each) => each.spec === dependent) ?? { spec: dependent, resource: dependent.resource },
+      ),
+    ),
+  }));
+  return { name: spec.name, profile: spec.profile, controllers, configuration: configuration.entries };
+}
+
+function describeDependent({ spec, resource }: Pick<WiredDependent, 'spec' | 'resource'>): DependentDescription {
+  return {
+    name: spec.name,
+    role: spec.role,
+    class: spec.class?.name,
+    resource: resource && qualifiedName(resource),
+    dependsOn: spec.dependsOn,
+    conditions: (['existsWhen', 'readyWhen', 'deletedWhen'] as const).filter((condition) => spec[condition]),
+  };
+}

@@ -1,0 +1,49 @@
+import { table } from '../terminal.js';
+import type { ControllerDescription, Description } from './description.js';
+
+export function descriptionText({ name, profile, controllers, configuration }: Description): string {
+  const entries = configuration.map(({ path, value, source }) => [path, valueText(value), source]);
+  return [
+    `Operator ${name}${profile ? `, profile ${profile}` : ''}`,
+    ...controllers.flatMap((controller) => ['', ...controllerLines(controller)]),
+    '',
+    'Configuration',
+    ...table([['KEY', 'VALUE', 'SOURCE'], ...entries], '  '),
+  ].join('\n');
+}
+
+function controllerLines(controller: ControllerDescription): string[] {
+  const { name, resource, enabled, dependents } = controller;
+  const rows = dependents.map((dependent, index) => [
+    `${index + 1}. ${dependent.name}`,
+    dependent.role,
+    ...[dependent.resource, dependent.dependsOn.join(', '), dependent.conditions.join(', ')].map((cell) => cell || '-'),
+  ]);
+  return [
+    `Controller ${name} (${controller.class}) reconciles ${resource}${enabled ? '' : ', but is switched off'}`,
+    ...(rows.length > 0 ? table([['DEPENDENT', 'ROLE', 'RESOURCE', 'DEPENDS ON', 'CONDITIONS'], ...rows], '  ') : []),
+  ];
+}
+
+function valueText(value: unknown): string {
+  return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);
+}
+
+/** Every name in it has been validated, so none can close its quotes. Ids are numbers, since `end` is a keyword. */
+export function mermaidGraph({ controllers }: Description): string {
+  const subgraphs = controllers.flatMap(({ name, resource, enabled, dependents }, number) => {
+    const primary = `c${number}`;
+    const idOf = (dependent: string) => `${primary}d${dependents.findIndex((each) => each.name === dependent)}`;
+    const lines = dependents.flatMap((dependent, index) => {
+      const id = idOf(dependent.name);
+      const node = `${id}["${index + 1}. ${dependent.name}<br>${dependent.resource ?? dependent.role}"]`;
+      const arrow = dependent.role === 'watch' || dependent.role === 'read-only' ? '-.->' : '-->';
+      const origins = dependent.dependsOn.length > 0 ? dependent.dependsOn.map(idOf) : [primary];
+      const label = dependent.conditions.includes('existsWhen') ? '|existsWhen|' : '';
+      return [node, ...origins.map((origin) => `${origin} ${arrow}${label} ${id}`)];
+    });
+    const body = [`${primary}(["${resource}"])`, ...lines].map((line) => `    ${line}`);
+    return [`  subgraph s${number} ["${name}${enabled ? '' : ' (switched off)'}"]`, ...body, '  end'];
+  });
+  return ['flowchart LR', ...subgraphs].join('\n');
+}

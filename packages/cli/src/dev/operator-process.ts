@@ -1,0 +1,29 @@
+// The process that DevCluster.run starts. Its parent's going, for whatever reason, is the request to stop.
+import { Runtime } from '../../../core/src/operator/runtime.js';
+import { definedResources, installCrds } from '../../../testing/src/kit/crds.js';
+import { withCluster } from '../cluster-client.js';
+import { loadOperator } from '../load-operator.js';
+import type { ClusterFlags } from '../project.js';
+import { exit, tellError } from '../terminal.js';
+
+const [module, flags = '{}'] = process.argv.slice(2);
+let runtime: Runtime | undefined;
+const stop = () => void Promise.resolve(runtime?.stop()).finally(() => exit(0));
+// Ctrl-C reaches the parent too.
+process.on('disconnect', stop).on('SIGINT', stop).on('SIGTERM', stop);
+if (!process.connected) await exit(0);
+
+try {
+  // Overrides win over every file and variable, so none of those can lead to another cluster.
+  const overrides = { client: JSON.parse(flags) as ClusterFlags };
+  runtime = await Runtime.create(await loadOperator(module), { env: process.env, cwd: process.cwd(), overrides });
+  const { spec, wiring } = runtime.assembly;
+  const isAnyNew = await withCluster(spec.client, (client) =>
+    installCrds(client, definedResources(wiring.controllers)),
+  );
+  if (isAnyNew && process.connected) process.send?.('new-crds');
+  await runtime.start();
+} catch (error) {
+  tellError(error);
+  await exit(1);
+}

@@ -1,0 +1,60 @@
+import type { OperatorDefinition } from '../../../core/src/config/definition.js';
+import type { Environment } from '../../../core/src/config/environment.js';
+import { resolveConfiguration } from '../../../core/src/config/resolve.js';
+import { StartupError } from '../../../core/src/support/errors.js';
+import { inspect } from '../inspect.js';
+import { loadCurrentOperator } from '../load-operator.js';
+import { withProfile } from '../project.js';
+import { packageIn } from '../sdk-copy.js';
+import { inert, print, tell } from '../terminal.js';
+import { installationOf } from './installation.js';
+import { generatedFiles } from './layouts.js';
+import { carryOut, revise } from './output-folder.js';
+
+export interface GenerateFlags {
+  readonly out: string;
+  readonly profile?: string;
+  readonly namespace?: string;
+  readonly image?: string;
+  readonly check?: boolean;
+  readonly allowBreaking?: boolean;
+}
+
+export async function generate(module: string | undefined, flags: GenerateFlags): Promise<number> {
+  const definition = await loadCurrentOperator(module);
+  // The Pod will not have this shell's variables, and the output must be the same on every machine.
+  const env = withProfile({}, flags.profile, 'prod');
+  const installation = installationOf(await inspect(definition, env), { ...flags, version: packageIn('.').version });
+  const revision = await revise(flags.out, generatedFiles(installation), installation.crds);
+  const { writes, removals, foreign, breaking } = revision;
+  if (foreign.length > 0)
+    throw new Error(
+      `${foreign[0]} exists, and tender generate did not write it. Move it, or choose a folder with --out.`,
+    );
+
+  const stale = [...writes.keys(), ...removals];
+  const isRefused = breaking.length > 0 && !flags.allowBreaking;
+  if (isRefused) {
+    tell(
+      ['error: these changes can break stored objects:', ...breaking.map((change) => `  ${inert(change)}`)].join('\n'),
+    );
+    tell('Undo them, or run tender generate --allow-breaking.');
+  } else if (stale.length === 0) print(`${flags.out} is up to date.`);
+  else if (flags.check) tell(['error: these files are stale. Run tender generate.', ...stale].join('\n  '));
+  else {
+    await carryOut(revision);
+    print(
+      [...[...writes.keys()].map((path) => `wrote ${path}`), ...removals.map((path) => `removed ${path}`)].join('\n'),
+    );
+    await tellOfMissingSettings(definition, env);
+  }
+  return isRefused || (flags.check && stale.length > 0) ? 1 : 0;
+}
+
+async function tellOfMissingSettings(definition: OperatorDefinition, env: Environment): Promise<void> {
+  await resolveConfiguration(definition, { env, cwd: process.cwd() }).catch((error: unknown) => {
+    if (!(error instanceof StartupError)) throw error;
+    const secret = `${definition.name}-settings`;
+    tell([`The Pod takes variables from the Secret ${secret}. It needs these:`, ...error.problems].join('\n  '));
+  });
+}

@@ -1,0 +1,60 @@
+import type { Controller } from '../../../core/src/controller/controller.js';
+import type { RunRecord } from '../../../core/src/controller/history.js';
+import { parseKey } from '../../../core/src/resource/object.js';
+import type { Change } from './changes.js';
+
+/** What a preview learns besides the writes to Kubernetes. */
+export interface Findings {
+  readonly changes: Change[];
+  readonly errors: string[];
+  readonly unforeseen: string[];
+}
+
+const ACTIONS = { created: 'create', updated: 'change', deleted: 'delete' } as const;
+const NAMED_PRIMARIES = 3;
+
+/** Adds the failures, what external dependents would do, and the dependents that did not get their turn. */
+export function findingsOfRuns(
+  runs: ReadonlyMap<Controller, ReadonlyMap<string, RunRecord>>,
+  namespace: string | undefined,
+  found: Findings,
+): void {
+  for (const [{ spec }, ofController] of runs) {
+    const external = spec.dependents.filter(({ role }) => role.endsWith('external')).map(({ name }) => name);
+    const held = new Map<string, string[]>();
+    for (const [key, run] of [...ofController].sort(([a], [b]) => (a < b ? -1 : 1))) {
+      const primary = parseKey(key);
+      if (namespace && (primary.namespace ?? namespace) !== namespace) continue;
+      if (run.error) found.errors.push(`${spec.resource.kind} ${key}: ${run.error}`);
+      for (const { dependent, action, object } of run.actions) {
+        if (!external.includes(dependent)) continue;
+        const name = object === dependent ? primary.name : `${primary.name}/${object}`;
+        found.changes.push({
+          action: ACTIONS[action],
+          kind: dependent,
+          namespace: primary.namespace,
+          name,
+          fields: [],
+        });
+      }
+      for (const { name, outcome, ready, reason } of run.dependents) {
+        if (outcome !== 'skipped' || ready) continue;
+        const subject = `What the dependent ${name} does later (${reason ?? 'it waits'})`;
+        if (!held.has(subject)) held.set(subject, []);
+        held.get(subject)?.push(key);
+      }
+    }
+    for (const [subject, keys] of held) {
+      const more = keys.length > NAMED_PRIMARIES ? ` and ${keys.length - NAMED_PRIMARIES} more` : '';
+      found.unforeseen.push(
+        `${subject}, for ${spec.resource.kind} ${keys.slice(0, NAMED_PRIMARIES).join(', ')}${more}.`,
+      );
+    }
+    for (const { name, recreate } of spec.dependents)
+      if (recreate) found.unforeseen.push(`The object that the dependent ${name} recreates, if it deletes one.`);
+    if (external.length > 0)
+      found.unforeseen.push(
+        `Whether outside systems accept the changes of: ${external.join(', ')}. They were only read.`,
+      );
+  }
+}

@@ -1,0 +1,117 @@
+import type { OperatorDefinition } from '../../../core/src/config/definition.js';
+import { resolveConfiguration, type ResolveOptions } from '../../../core/src/config/resolve.js';
+import type { WiredController } from '../../../core/src/config/wired.js';
+import type { Assembly } from '../../../core/src/operator/assembly.js';
+import { Runtime } from '../../../core/src/operator/runtime.js';
+import { CustomResourceDefinition } from '../../../core/src/resource/built-in.js';
+import { type CrdManifest, customResourceDefinition } from '../../../core/src/resource/crd.js';
+import { qualifiedName } from '../../../core/src/resource/resource-type.js';
+import { withDeadline } from '../../../core/src/support/deadline.js';
+import { messageOf } from '../../../core/src/support/errors.js';
+import { hasCode } from '../../../core/src/client/errors.js';
+import { definedResources } from '../../../testing/src/kit/crds.js';
+import { breakingChanges } from '../crd-changes.js';
+import { silenced } from '../inspect.js';
+import type { ClusterFlags } from '../project.js';
+import { type Change, changesIn } from './changes.js';
+import { type Findings, findingsOfRuns } from './findings.js';
+import { Observation } from './observation.js';
+
+export interface PreviewOptions extends ClusterFlags, Pick<ResolveOptions, 'env' | 'cwd'> {
+  readonly namespace?: string | undefined;
+  readonly runReconcilers?: boolean | undefined;
+  /** Milliseconds. */
+  readonly timeout: number;
+}
+
+/** What `tender plan -o json` prints. */
+export interface Plan {
+  readonly server: string;
+  readonly profile: string | undefined;
+  readonly changes: readonly Change[];
+  readonly errors: readonly string[];
+  readonly unforeseen: readonly string[];
+}
+
+const OWN_METHODS = ['reconcile', 'cleanup', 'onError'] as const;
+
+/** Reconciles every primary once, with each write sent as a dry run. */
+export async function preview(definition: OperatorDefinition, options: PreviewOptions): Promise<Plan> {
+  const { env, cwd, namespace, runReconcilers, timeout } = options;
+  const runtime: Runtime = await Runtime.create(silenced(definition), {
+    env,
+    cwd,
+    overrides: await overridesFor(definition, options),
+    preview: (write) => {
+      // Without the reconciler's part, the status would be wrong.
+      if (runReconcilers || write.subresource !== 'status') observation.add(write);
+    },
+  });
+  const { assembly } = runtime;
+  const observation = new Observation(assembly);
+  const found: Findings = { changes: [], errors: [], unforeseen: [] };
+  for (const controller of assembly.wiring.controllers) holdBack(controller, !runReconcilers, found);
+  try {
+    const writes = await withDeadline(timeout, 'The plan (see --timeout)', async () => {
+      await runtime.start();
+      const absent = await previewCrds(assembly, found);
+      await runtime.idle();
+      const problems = runtime.problems().filter((problem) => !absent.some((name) => problem.includes(name)));
+      found.errors.push(...problems);
+      return observation.writes();
+    });
+    findingsOfRuns(observation.runs, namespace, found);
+    const changes = [...changesIn(writes, observation.redactor), ...found.changes];
+    const clean = (lines: string[]) => lines.map((line) => observation.redactor.redact(line));
+    return {
+      server: assembly.connection?.transport.server ?? '',
+      profile: assembly.spec.profile,
+      changes: changes.filter((change) => !namespace || (change.namespace ?? namespace) === namespace),
+      errors: clean(found.errors),
+      unforeseen: clean(found.unforeseen),
+    };
+  } finally {
+    await runtime.abandon();
+  }
+}
+
+async function overridesFor(definition: OperatorDefinition, { env, cwd, context, kubeconfig }: PreviewOptions) {
+  const { spec } = await resolveConfiguration(definition, { env, cwd });
+  const once = spec.controllers.map(({ name }) => [name, { retry: { maxAttempts: 1 } }] as const);
+  return {
+    http: { enabled: false },
+    leaderElection: { enabled: false },
+    client: { context, kubeconfig },
+    controllers: Object.fromEntries(once),
+  };
+}
+
+/** A dry run cannot hold back what a reconciler does outside the client, such as a cleanup that drops a database. */
+function holdBack({ spec, reconciler }: WiredController, isHeld: boolean, { unforeseen }: Findings): void {
+  const methods = OWN_METHODS.filter((method) => reconciler[method]);
+  if (methods.length === 0) return;
+  const subject = `${spec.class.name}'s own code (${methods.join(', ')})`;
+  if (!isHeld)
+    return void unforeseen.push(`What ${subject} does outside the client. It was run, so that has happened.`);
+  for (const method of methods) reconciler[method] = () => {};
+  unforeseen.push(`What ${subject} does, and the status. It was not run: see --run-reconcilers.`);
+}
+
+/** Gives the names of the CRDs that are not installed yet. */
+async function previewCrds({ client, wiring }: Assembly, { errors, unforeseen }: Findings): Promise<string[]> {
+  const absent: string[] = [];
+  for (const type of definedResources(wiring.controllers)) {
+    const name = qualifiedName(type);
+    const manifest = customResourceDefinition(type);
+    try {
+      const installed = await client.get(CustomResourceDefinition, { name });
+      if (!installed) absent.push(name);
+      const breaking = installed ? breakingChanges(installed as CrdManifest, manifest) : [];
+      unforeseen.push(...breaking.map((change) => `Whether stored objects survive this: ${change}.`));
+      await client.apply(CustomResourceDefinition, manifest);
+    } catch (error) {
+      (hasCode(error, 403) ? unforeseen : errors).push(`The CRD ${name}: ${messageOf(error)}`);
+    }
+  }
+  return absent;
+}

@@ -1,0 +1,47 @@
+import { type ScalarTag, stringify } from 'yaml';
+
+/** An expression that Helm evaluates. Any other value is written so that it stays data. */
+export class HelmExpression {
+  constructor(readonly source: string) {}
+}
+
+/** What Helm would evaluate or remove, and what Go's YAML parser reads as a line break or refuses. */
+const UNSAFE = /\{(?=\{)|<(?=no value>)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+const unsafeText: ScalarTag = {
+  tag: '!text',
+  default: true,
+  identify: (value) => typeof value === 'string' && (value === '<<' || value === '=' || value.search(UNSAFE) >= 0),
+  resolve: (text) => text,
+  stringify: ({ value }) => JSON.stringify(value).replace(UNSAFE, escaped),
+  // Never used for reading. Of several tags that fit a value, the library prefers those with a test.
+  test: /$^/,
+};
+
+const expression: ScalarTag = {
+  tag: '!helm',
+  default: true,
+  identify: (value) => value instanceof HelmExpression,
+  resolve: (text) => text,
+  stringify: ({ value }) => `{{ ${(value as HelmExpression).source} }}`,
+};
+
+/** YAML that Kubernetes' tools read back as the same data. They follow YAML 1.1, where `on` and `no` are booleans. */
+export function yamlText(...documents: readonly unknown[]): string {
+  const write = (document: unknown): string =>
+    stringify(document, {
+      version: '1.1',
+      lineWidth: 0,
+      aliasDuplicateObjects: false,
+      customTags: (tags) => [unsafeText, expression, ...tags],
+    });
+  return documents.map(write).join('---\n');
+}
+
+/** What `-o json` and `-o yaml` print. */
+export function dataText(data: unknown, format: 'json' | 'yaml'): string {
+  const json = JSON.stringify(data, undefined, 2);
+  return format === 'json' ? json : yamlText(JSON.parse(json));
+}
