@@ -4,6 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export interface EventuallyOptions {
   /** Milliseconds after which the check's last error is thrown. Default: 20 seconds. */
   timeout?: number;
+  /** Ends the wait early, with the signal's reason. */
+  signal?: AbortSignal | undefined;
 }
 
 /**
@@ -12,7 +14,7 @@ export interface EventuallyOptions {
  */
 export async function eventually<T>(
   check: () => T | Promise<T>,
-  { timeout = 20_000 }: EventuallyOptions = {},
+  { timeout = 20_000, signal }: EventuallyOptions = {},
 ): Promise<T> {
   let lastError: unknown = new Error(`eventually: the check did not finish within ${timeout} ms.`);
   let timer: NodeJS.Timeout | undefined;
@@ -25,6 +27,7 @@ export async function eventually<T>(
   });
   const attempts = async (): Promise<T> => {
     for (let pause = 10; ; pause = Math.min(pause * 1.5, 200)) {
+      signal?.throwIfAborted();
       try {
         return await check();
       } catch (error) {

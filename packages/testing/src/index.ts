@@ -1,4 +1,8 @@
 export type { Explanation } from '../../core/src/operator/explanation.js';
+export { assertSurvivesCrashes } from './checks/crashes.js';
+export { assertQuiet } from './checks/quiet.js';
+export { assertRunsUnderRbac, type RbacOptions } from './checks/rbac.js';
+export type { CheckOptions } from './checks/state.js';
 export {
   condaInstall,
   type ControlPlane,
@@ -14,3 +18,4 @@ export type { TestKey } from './kit/cluster.js';
 export type { OperatorTest } from './kit/operator-test.js';
 export type { LogLine } from './kit/recording-logger.js';
 export { type TestOptions, withOperator } from './kit/with-operator.js';
+export { render, type Rendered, type RenderOptions } from './offline/render.js';

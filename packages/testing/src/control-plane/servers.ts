@@ -48,6 +48,8 @@ export const apiServerFlags = (ports: Ports) => ({
   'service-account-signing-key-file': 'service-accounts.key',
   // No controller makes the default service accounts that this plugin demands of Pods.
   'disable-admission-plugins': 'ServiceAccount',
+  // On in OpenShift, among others: a role that passes here passes there.
+  'enable-admission-plugins': 'OwnerReferencesPermissionEnforcement',
   'service-cluster-ip-range': '10.96.0.0/16',
   'allow-privileged': true,
 });

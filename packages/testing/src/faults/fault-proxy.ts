@@ -44,6 +44,8 @@ export class FaultProxy {
   intercept: (request: RecordedRequest) => Fault | void | Promise<Fault | void> = () => {};
   /** The milliseconds by which a watch's events arrive late. */
   watchDelay: (request: RecordedRequest) => number = () => 0;
+  /** @internal Hears the server's own words for each 403. */
+  onForbidden: (request: RecordedRequest, reply: string) => void = () => {};
 
   readonly #agent: Agent;
   readonly #sessions = new Set<ServerHttp2Session>();
@@ -227,6 +229,11 @@ export class FaultProxy {
 
     response.writeHead(request.status, forwardable(reply.headers));
     if (request.watch && request.status === 200) return this.#relay(request, reply, response);
+    if (request.status === 403) {
+      const refusal = await buffer(reply);
+      this.onForbidden(request, refusal.toString());
+      return void response.end(refusal);
+    }
     response.on('close', () => reply.destroy());
     reply.on('error', (error) => response.destroy(error)).pipe(response);
   }

@@ -21,6 +21,12 @@ export async function createNamespace(client: Client, labels: Record<string, str
 export class TestCluster {
   /** They would outlive the test, and be seen by the next one. */
   readonly #clusterScoped: { type: ResourceType; name: string }[] = [];
+  /** @internal Those that the test has made, in order. */
+  readonly namespaces: string[];
+  /** @internal Lets a check end the scenario's waits as soon as it has its answer. */
+  readonly interruption = new AbortController();
+  /** @internal Runs each time that the scenario has seen a primary succeed. */
+  checkpoint: (moment: string) => Promise<void> = () => Promise.resolve();
 
   /** @internal */
   constructor(
@@ -28,11 +34,15 @@ export class TestCluster {
     readonly client: Client,
     /** Made for this test alone. */
     readonly namespace: string,
-  ) {}
+  ) {
+    this.namespaces = [namespace];
+  }
 
   /** Makes another fresh namespace, and gives its name. */
-  createNamespace(labels?: Record<string, string>): Promise<string> {
-    return createNamespace(this.client, labels);
+  async createNamespace(labels?: Record<string, string>): Promise<string> {
+    const name = await createNamespace(this.client, labels);
+    this.namespaces.push(name);
+    return name;
   }
 
   /** Creates or updates an object, as `kubectl apply --server-side` does. */
@@ -69,7 +79,7 @@ export class TestCluster {
 
   /** Waits until the object exists and `check` neither throws nor returns false. */
   waitFor<R extends KubernetesObject>(type: ResourceType<R>, key: TestKey, check?: (object: R) => unknown): Promise<R> {
-    return eventually(async () => {
+    return this.#eventually(async () => {
       const object = await this.get(type, key);
       if (!object) throw new Error(`${this.#describe(type, key)} does not exist.`);
       if ((await check?.(object)) === false) throw new Error(`${this.#describe(type, key)} fails ${String(check)}`);
@@ -79,12 +89,12 @@ export class TestCluster {
 
   /** Waits until the primary's current generation has been reconciled with success. */
   reconciled<R extends KubernetesObject>(type: ResourceType<R>, key: TestKey): Promise<R> {
-    return this.waitFor(type, key, (object) => assertCondition(object, 'Reconciled', 'True'));
+    return this.#reached(type, key, 'Reconciled');
   }
 
   /** Waits until the primary is `Ready` at its current generation. */
   ready<R extends KubernetesObject>(type: ResourceType<R>, key: TestKey): Promise<R> {
-    return this.waitFor(type, key, (object) => assertCondition(object, 'Ready', 'True'));
+    return this.#reached(type, key, 'Ready');
   }
 
   /** Waits until the primary's current generation has failed to reconcile, and gives the message. */
@@ -95,7 +105,7 @@ export class TestCluster {
 
   /** Waits until the object does not exist. */
   gone(type: ResourceType, key: TestKey): Promise<void> {
-    return eventually(async () => {
+    return this.#eventually(async () => {
       const object = await this.get(type, key);
       if (!object) return;
       const { deletionTimestamp, finalizers = [] } = object.metadata;
@@ -123,6 +133,16 @@ export class TestCluster {
       await this.patch(type, name, { metadata: { finalizers: null } });
       await this.delete(type, name);
     }
+  }
+
+  async #reached<R extends KubernetesObject>(type: ResourceType<R>, key: TestKey, condition: string): Promise<R> {
+    const object = await this.waitFor(type, key, (each) => assertCondition(each, condition, 'True'));
+    await this.checkpoint(`once ${this.#describe(type, key)} was ${condition.toLowerCase()}`);
+    return object;
+  }
+
+  #eventually<T>(check: () => Promise<T>): Promise<T> {
+    return eventually(check, { signal: this.interruption.signal });
   }
 
   #describe(type: ResourceType, key: TestKey): string {

@@ -29,6 +29,8 @@ export class OperatorTest extends TestCluster {
   readonly logs: readonly LogLine[];
   readonly #build: () => Promise<Runtime>;
   #runtime: Runtime | undefined;
+  /** Pending while a crashed operator is replaced behind the scenario's back. */
+  #recovery: Promise<void> | undefined;
 
   /** @internal */
   constructor({ client, namespace, controlPlane, proxy, logs, build }: TestParts) {
@@ -62,6 +64,7 @@ export class OperatorTest extends TestCluster {
 
   /** Stops it as SIGTERM would. */
   async stop(): Promise<void> {
+    if (this.#recovery) await this.#recovery;
     const runtime = this.#runtime;
     this.#runtime = undefined;
     await runtime?.stop();
@@ -69,19 +72,36 @@ export class OperatorTest extends TestCluster {
 
   /** Stops it at once: reconciliations in progress are aborted, and write nothing more. */
   async crash(): Promise<void> {
+    if (this.#recovery) await this.#recovery;
     const runtime = this.#runtime;
     this.#runtime = undefined;
     await runtime?.abandon();
   }
 
+  /** @internal Crashes now, and starts again once `pause` is over. To the scenario it stays running. */
+  crashAndRecover(pause: () => Promise<unknown>): void {
+    const crashed = this.#runtime?.abandon();
+    if (!crashed) return;
+    const recover = async (): Promise<void> => {
+      await Promise.all([crashed, pause()]);
+      await (this.#runtime = await this.#build()).start();
+    };
+    this.#recovery = recover()
+      .catch((error: unknown) => this.interruption.abort(error))
+      .finally(() => (this.#recovery = undefined));
+  }
+
+  /** Stops it and starts it again. */
   async restart(): Promise<void> {
     await this.stop();
     await this.start();
   }
 
   /** Waits until the operator has seen every change so far and has nothing left to do. Timers do not count. */
-  settled(): Promise<void> {
-    return untilSettled(this.runtime, this.client);
+  async settled(): Promise<void> {
+    const running = () => Promise.resolve(this.#recovery).then(() => this.runtime);
+    await running();
+    await untilSettled(running, this.client, this.interruption.signal);
   }
 
   /** Reconciles every primary once more, and waits until all has settled. */

@@ -6,17 +6,20 @@ import { keyOf } from '../../../core/src/resource/object.js';
 import { eventually } from '../eventually.js';
 
 /** Resolves when the operator has seen all that the server holds, and has nothing left to do but for timers. */
-export function untilSettled(runtime: Runtime, admin: Client): Promise<void> {
-  const { controllers, caches, events } = runtime.assembly;
-  const runs = () => controllers.reduce((sum, { history }) => sum + history.total, 0);
-  return eventually(async () => {
+export function untilSettled(running: () => Promise<Runtime>, admin: Client, signal: AbortSignal): Promise<void> {
+  const assertSettled = async (): Promise<void> => {
+    const runtime = await running();
+    const { controllers, caches, events } = runtime.assembly;
+    const runs = () => controllers.reduce((sum, { history }) => sum + history.total, 0);
     await runtime.idle();
     const before = runs();
     await Promise.all(caches.informers.map((informer) => assertCurrent(informer, admin)));
     await runtime.idle();
     if (runs() !== before) throw new Error('The operator does not settle: it keeps reconciling.');
     await events.flush();
-  });
+    if ((await running()) !== runtime) throw new Error('The operator does not settle: it has been started anew.');
+  };
+  return eventually(assertSettled, { signal });
 }
 
 async function assertCurrent({ state, selection, store }: Informer, admin: Client): Promise<void> {

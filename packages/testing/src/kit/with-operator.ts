@@ -15,6 +15,7 @@ import { createNamespace } from './cluster.js';
 import { definedResources, installCrds } from './crds.js';
 import { withReport } from './failure-report.js';
 import { OperatorTest } from './operator-test.js';
+import { untilOwnersAreKnown } from './owner-admission.js';
 import { RecordingLogger } from './recording-logger.js';
 
 /** How a test's operator differs from the real one. */
@@ -45,10 +46,26 @@ export interface TestOptions {
  * Runs `scenario` against the operator, in a fresh namespace of a real control plane, and then stops it.
  * If the scenario throws, the error also holds the operator's log and its account of each primary.
  */
-export async function withOperator<T>(
+export function withOperator<T>(
   operator: Operator,
   scenario: (test: OperatorTest) => T | Promise<T>,
   options: TestOptions = {},
+): Promise<T> {
+  return runTest(operator, scenario, options);
+}
+
+/** What a check adds to a test. */
+export interface Hooks {
+  /** Sees each life of the operator before it starts. */
+  readonly onBuilt?: (runtime: Runtime, test: OperatorTest) => unknown;
+  /** Runs once the operator has stopped for good. */
+  readonly tidyUp?: (test: OperatorTest) => Promise<void>;
+}
+
+export async function runTest<T>(
+  operator: Operator,
+  scenario: (test: OperatorTest) => T | Promise<T>,
+  options: TestOptions & Hooks,
 ): Promise<T> {
   const controlPlane = options.controlPlane ?? (await sharedControlPlane());
   const admin = await connectAs('test', controlPlane.kubeconfig);
@@ -72,7 +89,11 @@ export async function withOperator<T>(
   }
 }
 
-async function play<T>(test: OperatorTest, scenario: (test: OperatorTest) => T | Promise<T>, { start }: TestOptions) {
+async function play<T>(
+  test: OperatorTest,
+  scenario: (test: OperatorTest) => T | Promise<T>,
+  { start, tidyUp }: TestOptions & Hooks,
+) {
   try {
     if (start !== false) await test.start();
     return await scenario(test);
@@ -81,7 +102,7 @@ async function play<T>(test: OperatorTest, scenario: (test: OperatorTest) => T |
   } finally {
     await test.crash();
     // A failure to tidy up must not hide the test's own.
-    await test.removeClusterScoped().catch(() => {});
+    await Promise.allSettled([test.removeClusterScoped(), tidyUp?.(test)]);
   }
 }
 
@@ -93,11 +114,19 @@ async function installKinds(definition: OperatorDefinition, test: OperatorTest, 
   const own = definedResources(wiring.controllers).filter((type) => !unwanted.has(qualifiedName(type)));
   if (await installCrds(test.client, [...own, ...(options.crds ?? [])]))
     await test.controlPlane.refreshGarbageCollector();
+  if (options.token) await untilOwnersAreKnown(test, wiring.controllers, unwanted);
 }
 
-async function buildRuntime(definition: OperatorDefinition, test: OperatorTest, options: TestOptions) {
+async function buildRuntime(definition: OperatorDefinition, test: OperatorTest, options: TestOptions & Hooks) {
   const token = (await options.token?.(test)) ?? test.controlPlane.token;
-  return Runtime.create(definition, await sourcesOf(definition, test, options, token));
+  const runtime = await Runtime.create(definition, await sourcesOf(definition, test, options, token));
+  try {
+    await options.onBuilt?.(runtime, test);
+  } catch (error) {
+    await runtime.abandon();
+    throw error;
+  }
+  return runtime;
 }
 
 async function sourcesOf(definition: OperatorDefinition, test: OperatorTest, options: TestOptions, token: string) {

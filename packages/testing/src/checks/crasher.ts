@@ -1,0 +1,58 @@
+import type { Runtime } from '../../../core/src/operator/runtime.js';
+import { eventually } from '../eventually.js';
+import type { RecordedRequest } from '../faults/recorded-request.js';
+import type { OperatorTest } from '../kit/operator-test.js';
+import { changesState, describeRequest, OutsideWrites } from './writes.js';
+
+export interface CrashPoint {
+  readonly side: 'before' | 'after';
+  /** Counts from 1. */
+  readonly write: number;
+}
+
+/** Counts one run's writes, to the cluster and outside it, and crashes the operator at one of them. */
+export class Crasher {
+  writes = 0;
+  /** Where it crashed, in words, once it has. */
+  crash: string | undefined;
+  #test: OperatorTest | undefined;
+  readonly #outside = new OutsideWrites((description, write) => this.#onOutsideWrite(description, write));
+
+  constructor(private readonly point: CrashPoint | undefined) {}
+
+  arm(runtime: Runtime, test: OperatorTest): void {
+    this.#outside.intercept(runtime);
+    if (this.#test) return;
+    this.#test = test;
+    const fault = this.point?.side === 'after' ? { loseReply: true as const } : { refuse: 503 };
+    test.proxy.inject((request) => this.#crashesAt(request), fault);
+  }
+
+  disarm(): void {
+    this.#outside.restore();
+  }
+
+  #crashesAt(request: RecordedRequest): boolean {
+    if (!changesState(request) || ++this.writes !== this.point?.write) return false;
+    // The proxy has the whole request, and carries it out or not while the operator is down.
+    this.#crash(describeRequest(request), () =>
+      eventually(() => request.status ?? Promise.reject(new Error('The server has not answered the last write.'))),
+    );
+    return true;
+  }
+
+  async #onOutsideWrite(description: string, write: () => unknown): Promise<unknown> {
+    if (++this.writes !== this.point?.write) return write();
+    try {
+      if (this.point.side === 'after') await write();
+    } finally {
+      this.#crash(description, () => Promise.resolve());
+    }
+    throw new Error('The operator has crashed.');
+  }
+
+  #crash(description: string, pause: () => Promise<unknown>): void {
+    this.crash = `${this.point?.side} write ${this.point?.write}, ${description}`;
+    this.#test?.crashAndRecover(pause);
+  }
+}

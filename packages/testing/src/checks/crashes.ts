@@ -1,0 +1,74 @@
+import type { Operator } from '../../../core/src/operator/operator.js';
+import { applyMergePatch, type JsonObject } from '../../../core/src/support/json.js';
+import { eventually } from '../eventually.js';
+import type { OperatorTest } from '../kit/operator-test.js';
+import { type CrashPoint, Crasher } from './crasher.js';
+import { type Difference, differences, listed } from './differences.js';
+import { rehearse, type Scenario } from './rehearsal.js';
+import { type CheckOptions, Normaliser, readState, type State } from './state.js';
+
+/** How long retries get to mend a state that differs. */
+const GRACE = 3000;
+
+/**
+ * Runs the scenario again for a crash just before and just after each of the operator's writes, and rejects unless
+ * every run passes with the same states: each time that `reconciled` or `ready` returns, and at the end.
+ */
+export async function assertSurvivesCrashes(
+  operator: Operator,
+  scenario: Scenario,
+  options: CheckOptions = {},
+): Promise<void> {
+  const expected = new Map<string, State>();
+  const run = async (point: CrashPoint | undefined, isFirst = false): Promise<number> => {
+    const crasher = new Crasher(point);
+    const normaliser = new Normaliser(options.random);
+    const stateOf = async (test: OperatorTest) => normaliser.normalise(await readState(test, options), test.namespaces);
+    await rehearse(operator, scenario, {
+      ...options,
+      config: (test) => withoutLease(test, options),
+      onBuilt: (runtime, test) => crasher.arm(runtime, test),
+      tidyUp: async () => crasher.disarm(),
+      circumstance: () => crasher.crash && `The operator does not survive a crash ${crasher.crash}.`,
+      async inspect(test, moment) {
+        const wanted = expected.get(moment);
+        if (isFirst) expected.set(moment, await stateOf(test));
+        else if (wanted) {
+          const found = await lastingDifferences(wanted, () => stateOf(test));
+          if (found.length > 0) throw new Error(complaint(found, moment, crasher.crash !== undefined));
+        }
+      },
+    });
+    return crasher.writes;
+  };
+
+  // The second run shows that a difference in a later one is the crash's doing.
+  const writes = Math.max(await run(undefined, true), await run(undefined));
+  if (writes === 0) throw new Error('Nothing was checked: the scenario makes the operator write nothing.');
+  for (let write = 1; write <= writes; write++) {
+    for (const side of ['before', 'after'] as const) await run({ side, write });
+  }
+}
+
+async function lastingDifferences(wanted: State, read: () => Promise<State>): Promise<Difference[]> {
+  let found = differences(wanted, await read());
+  const mended = async (): Promise<void> => {
+    if ((found = differences(wanted, await read())).length > 0) throw new Error('The states still differ.');
+  };
+  if (found.length > 0) await eventually(mended, { timeout: GRACE }).catch(() => {});
+  return found;
+}
+
+function complaint(found: readonly Difference[], moment: string, hasCrashed: boolean): string {
+  const list = listed(found.map(({ text }) => text));
+  if (hasCrashed) return `The state ${moment} is not that of a run with no crash:${list}`;
+  const field = found.find((each) => each.field)?.field;
+  const mend = field ? `\nIf that is by nature, say so: { random: ['${field}'] }.` : '';
+  return `Two runs with no crash differ ${moment}:${list}${mend}`;
+}
+
+/** Each crash would leave the lease to expire. */
+function withoutLease(test: OperatorTest, { config = {} }: CheckOptions): JsonObject {
+  const given = typeof config === 'function' ? config(test) : config;
+  return applyMergePatch(given, { leaderElection: { enabled: false } }) as JsonObject;
+}

@@ -1,0 +1,50 @@
+import { collectionPath } from '../../../core/src/client/paths.js';
+import type { KubernetesObject } from '../../../core/src/resource/object.js';
+import { isOfType, type ResourceType } from '../../../core/src/resource/resource-type.js';
+import { eventually } from '../eventually.js';
+import type { OperatorTest } from '../kit/operator-test.js';
+import { collectionPathOf, objectPathOf } from './writes.js';
+
+type Reply = KubernetesObject & { items?: KubernetesObject[] };
+
+/** What the operator may have touched, once the garbage collector has dealt with the owners that are gone. */
+export function objectsOf(test: OperatorTest): Promise<KubernetesObject[]> {
+  const kinds = test.runtime.assembly.wiring.controllers
+    .flatMap(({ spec, dependents }) => [spec.resource, ...dependents.flatMap(({ resource }) => resource ?? [])])
+    .filter(({ scope }) => scope === 'Namespaced');
+  const collected = async (): Promise<KubernetesObject[]> => {
+    const found = await Promise.all([...pathsOf(test, kinds)].map((path) => read(test, path)));
+    const objects = new Map(found.flat().map((object) => [object.metadata.uid, object]));
+    for (const { kind, metadata } of objects.values()) {
+      if (metadata.deletionTimestamp || !test.namespaces.includes(metadata.namespace ?? '')) continue;
+      const lost = metadata.ownerReferences?.find(
+        (owner) => !objects.has(owner.uid) && kinds.some((type) => isOfType(type, owner)),
+      );
+      if (lost) throw new Error(`${kind} ${metadata.name} still names ${lost.kind} ${lost.name}, which is gone.`);
+    }
+    return [...objects.values()];
+  };
+  return eventually(collected, { signal: test.interruption.signal });
+}
+
+/** Whole collections in the test's namespaces. Elsewhere other tests' objects lie, so only those that were written. */
+function pathsOf({ namespaces, proxy }: OperatorTest, kinds: readonly ResourceType[]): Set<string> {
+  const declared = kinds.flatMap((type) => namespaces.map((namespace) => collectionPath(type, namespace)));
+  const written = proxy.writes
+    .filter(({ status = 500 }) => status < 300)
+    .flatMap((write) =>
+      namespaces.includes(write.namespace ?? '') ? collectionPathOf(write) : (objectPathOf(write) ?? []),
+    );
+  return new Set([...declared, ...written]);
+}
+
+async function read({ controlPlane }: OperatorTest, path: string): Promise<KubernetesObject[]> {
+  try {
+    const reply = await controlPlane.request<Reply>('GET', path);
+    return reply.items?.map((item) => ({ ...item, kind: reply.kind.replace(/List$/, '') })) ?? [reply];
+  } catch (error) {
+    // Gone, or of a kind whose CRD is absent, or of one that is not stored, like a TokenReview.
+    if ([404, 405].includes(Number((error as { status?: number }).status))) return [];
+    throw error;
+  }
+}

@@ -1,0 +1,143 @@
+import type { AnyDependent, ValueOf } from '../../../core/src/api/context.js';
+import { DependentsError } from '../../../core/src/api/reconciler.js';
+import type { WiredDependent } from '../../../core/src/config/wired.js';
+import { RunState } from '../../../core/src/controller/run-state.js';
+import { Workflow } from '../../../core/src/dependents/workflow.js';
+import { assemble, type Assembly } from '../../../core/src/operator/assembly.js';
+import type { Operator } from '../../../core/src/operator/operator.js';
+import { Client } from '../../../core/src/client/client.js';
+import { parseSpec } from '../../../core/src/resource/define-resource.js';
+import { type Desired, type KubernetesObject, keyOf, type StatusOf } from '../../../core/src/resource/object.js';
+import { isOfType, type ResourceType } from '../../../core/src/resource/resource-type.js';
+import type { Class } from '../../../core/src/support/types.js';
+import { Logger } from '../../../core/src/telemetry/logger.js';
+import type { TestKey } from '../kit/cluster.js';
+import { RecordingLogger } from '../kit/recording-logger.js';
+import type { TestOptions } from '../kit/with-operator.js';
+import { asStored, DryRunner } from './dry-runner.js';
+
+type Any = KubernetesObject;
+type Sketch<R extends Any> = Partial<Desired<R>> & { status?: StatusOf<R> };
+type OneOrMany<D extends AnyDependent, T> = ValueOf<D> extends readonly unknown[] ? T[] : T | undefined;
+
+type FoundBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends Any> }
+  ? OneOrMany<D, Sketch<R>>
+  : ValueOf<D>;
+
+type DesiredBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends Any> }
+  ? OneOrMany<D, Desired<R>>
+  : D extends { desired(...args: never[]): infer Wanted }
+    ? Awaited<Wanted> | undefined
+    : never;
+
+interface Give {
+  <D extends AnyDependent>(dependent: Class<D>, found: NoInfer<FoundBy<D>>): void;
+  <R extends Any>(watched: ResourceType<R>, found: NoInfer<Sketch<R>>[]): void;
+}
+
+/** How the operator that `render` builds differs from the real one, and what it finds. */
+export interface RenderOptions extends Pick<TestOptions, 'env' | 'cwd'> {
+  /** Gets a copy of the operator, to replace services with `provide` or override with `register`. */
+  readonly customize?: (operator: Operator) => unknown;
+  /** Data in the shape of operator.yaml, which wins over every other layer. */
+  readonly config?: Readonly<Record<string, unknown>>;
+  /** The controller's name, if the kind has several. */
+  readonly controller?: string;
+  /** Says what dependents and watches find. A dependent that is given nothing finds nothing, and counts as ready. */
+  readonly given?: (give: Give) => unknown;
+}
+
+/** What one reconciliation asks for. */
+export interface Rendered {
+  /** The names of the dependents that had their turn, in order. Those that wait or must not exist are left out. */
+  readonly order: readonly string[];
+  /** What a dependent wants, with names and namespaces filled in. Give its name too if the class is declared twice. */
+  desired<D extends AnyDependent>(dependent: Class<D>, name?: string): DesiredBy<D>;
+}
+
+/** Takes one primary through `initContext` and its dependents, with the operator's services and settings and no cluster. */
+export async function render<P extends Any>(
+  operator: Operator,
+  type: ResourceType<P>,
+  key: TestKey,
+  primary: NoInfer<Desired<P> & { status?: StatusOf<P> }>,
+  options: RenderOptions = {},
+): Promise<Rendered> {
+  const { env = {}, cwd = process.cwd(), config: overrides } = options;
+  const { name, namespace = 'default' } = typeof key === 'string' ? { name: key } : key;
+  const copy = operator.copy().provide(Logger, { useValue: new RecordingLogger() });
+  options.customize?.(copy);
+  const assembly = await assemble(copy.definition, { env, cwd, overrides, offline: true });
+  try {
+    return await runDependents(assembly, type, asStored(type, primary, { name, namespace }), options);
+  } finally {
+    await assembly.wiring.dispose();
+  }
+}
+
+async function runDependents(
+  assembly: Assembly,
+  type: ResourceType,
+  primary: Any,
+  options: RenderOptions,
+): Promise<Rendered> {
+  const { wired, primaries } = controllerOf(assembly, type, options.controller);
+  const { dependents, reconciler, spec: controller } = wired;
+  const given = givenTo(dependents, options);
+  const stages = dependents.map((dependent) => {
+    const { spec } = dependent;
+    const judged = { ...spec, deletedWhen: undefined, readyWhen: given.has(dependent) ? spec.readyWhen : undefined };
+    return { spec: judged, runner: new DryRunner(dependent, given.get(dependent)) };
+  });
+  const host = {
+    ...assembly,
+    operator: assembly.spec.name,
+    controller,
+    primaries,
+    isDeclared: () => true,
+    trigger() {},
+  };
+  const services = { ...assembly, host, dependents, userClient: assembly.wiring.resolve(Client) };
+  const run = new RunState(services, keyOf(primary.metadata), primary, ['created'], { attempt: 1, isLast: false });
+  const workflow = new Workflow(stages, false);
+  run.primary = parseSpec(type, primary);
+  await workflow.readWatches(run, run.ledger);
+  await reconciler.initContext?.(run.primary, run.context);
+  await workflow.reconcile(run, run.ledger);
+  if (run.ledger.errors().size > 0) throw new DependentsError(run.ledger.errors());
+  return {
+    order: stages.filter(({ spec, runner }) => runner.hasRun && spec.role !== 'watch').map(({ spec }) => spec.name),
+    desired(dependent, name) {
+      // It throws if the class is unknown or ambiguous.
+      run.ledger.value(dependent, name);
+      return stages.find(({ spec }) => spec.class === dependent && (name ?? spec.name) === spec.name)?.runner
+        .desired as never;
+    },
+  };
+}
+
+function controllerOf({ wiring, controllers }: Assembly, type: ResourceType, name: string | undefined) {
+  const ofKind = wiring.controllers.filter(({ spec }) => isOfType(type, spec.resource));
+  const [wired, second] = ofKind.filter(({ spec }) => (name ?? spec.name) === spec.name);
+  const primaries = controllers.find(({ spec }) => spec === wired?.spec)?.primaries;
+  if (wired && primaries && !second) return { wired, primaries };
+  if (ofKind.length === 0) throw new Error(`The operator has no enabled controller of ${type.kind}.`);
+  const names = ofKind.map(({ spec }) => `"${spec.name}"`).join(', ');
+  throw new Error(`Set "controller" to one of the controllers of ${type.kind}: ${names}.`);
+}
+
+function givenTo(dependents: readonly WiredDependent[], { given }: RenderOptions): Map<WiredDependent, unknown> {
+  const values = new Map<WiredDependent, unknown>();
+  given?.((source: Class | ResourceType, found: unknown) => {
+    const isClass = typeof source === 'function';
+    const takers = dependents.filter(({ spec }) =>
+      isClass ? spec.class === source : spec.resource && isOfType(source, spec.resource),
+    );
+    if (takers.length === 0)
+      throw new Error(
+        `${isClass ? source.name : source.kind} is not ${isClass ? 'a dependent of' : 'watched by'} this controller.`,
+      );
+    for (const taker of takers) values.set(taker, found);
+  });
+  return values;
+}
