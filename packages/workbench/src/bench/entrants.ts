@@ -1,0 +1,32 @@
+import { execFile } from 'node:child_process';
+import { mkdir } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { cached } from '../../../testing/src/control-plane/cache.js';
+import { Program } from '../program.js';
+import { ROOT } from '../sample.js';
+import type { Rig } from './rig.js';
+
+/** Starts one implementation of the webpage operator. */
+export type Entrant = (rig: Rig) => Program | Promise<Program>;
+
+const DOT_I_VERSION = '1.3.9';
+
+function script(name: string, rig: Rig, ...args: string[]): Program {
+  const path = fileURLToPath(new URL(`entrants/${name}.js`, import.meta.url));
+  return new Program([...rig.nodeFlags, path, ...args], ROOT, { KUBECONFIG: rig.kubeconfig });
+}
+
+export function installDotI(): Promise<string> {
+  return cached(`dot-i-k8s-operator-${DOT_I_VERSION}`, async (folder) => {
+    await mkdir(folder);
+    const flags = ['--prefix', folder, '--ignore-scripts', '--no-audit', '--no-fund'];
+    await promisify(execFile)('npm', ['install', ...flags, `@dot-i/k8s-operator@${DOT_I_VERSION}`], { cwd: folder });
+  });
+}
+
+export const ENTRANTS = {
+  tender: (rig) => rig.startSample(),
+  baseline: (rig) => script('baseline', rig),
+  'dot-i': async (rig) => script('dot-i', rig, await installDotI()),
+} satisfies Record<string, Entrant>;
