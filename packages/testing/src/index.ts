@@ -1,5 +1,5 @@
 export type { Explanation } from '../../core/src/operator/explanation.js';
-export { assertSurvivesCrashes } from './checks/crashes.js';
+export { assertSurvivesCrashes, type CrashOptions } from './checks/crashes.js';
 export { assertQuiet } from './checks/quiet.js';
 export { assertRunsUnderRbac, type RbacOptions } from './checks/rbac.js';
 export type { CheckOptions } from './checks/state.js';

@@ -15,3 +15,12 @@ test("throws the check's last error when the time is up", async () => {
 test('gives up on a check that hangs', async () => {
   await expect(eventually(() => new Promise(() => {}), { timeout: 20 })).rejects.toThrow('did not finish within 20 ms');
 });
+
+test('a signal ends the wait with its reason', async () => {
+  const controller = new AbortController();
+  const check = () => {
+    controller.abort(new Error('enough'));
+    throw new Error('not yet');
+  };
+  await expect(eventually(check, { signal: controller.signal })).rejects.toThrow('enough');
+});

@@ -1,11 +1,18 @@
 import type { Operator } from '../../../core/src/operator/operator.js';
 import { applyMergePatch, type JsonObject } from '../../../core/src/support/json.js';
+import { mapBounded } from '../../../core/src/support/semaphore.js';
 import { eventually } from '../eventually.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import { type CrashPoint, Crasher } from './crasher.js';
 import { type Difference, differences, listed } from './differences.js';
 import { rehearse, type Scenario } from './rehearsal.js';
 import { type CheckOptions, Normaliser, readState, type State } from './state.js';
+
+/** Options of `assertSurvivesCrashes`. */
+export interface CrashOptions extends CheckOptions {
+  /** How many runs go at once. 1 unless given: raise it if they share nothing but the cluster. */
+  readonly concurrency?: number;
+}
 
 /** How long retries get to mend a state that differs. */
 const GRACE = 3000;
@@ -17,8 +24,11 @@ const GRACE = 3000;
 export async function assertSurvivesCrashes(
   operator: Operator,
   scenario: Scenario,
-  options: CheckOptions = {},
+  options: CrashOptions = {},
 ): Promise<void> {
+  const { concurrency = 1 } = options;
+  if (!Number.isInteger(concurrency) || concurrency < 1)
+    throw new Error(`"concurrency" must be a whole number of 1 or more, not ${concurrency}.`);
   const expected = new Map<string, State>();
   const run = async (point: CrashPoint | undefined, isFirst = false): Promise<number> => {
     const crasher = new Crasher(point);
@@ -45,9 +55,15 @@ export async function assertSurvivesCrashes(
   // The second run shows that a difference in a later one is the crash's doing.
   const writes = Math.max(await run(undefined, true), await run(undefined));
   if (writes === 0) throw new Error('Nothing was checked: the scenario makes the operator write nothing.');
-  for (let write = 1; write <= writes; write++) {
-    for (const side of ['before', 'after'] as const) await run({ side, write });
-  }
+  const points: CrashPoint[] = [];
+  for (let write = 1; write <= writes; write++) points.push({ side: 'before', write }, { side: 'after', write });
+  // After a failure no run begins and all in progress end, so that none outlives the test.
+  const failures = new Map<CrashPoint, unknown>();
+  await mapBounded(points, concurrency, async (point) => {
+    if (failures.size === 0) await run(point).catch((error: unknown) => failures.set(point, error));
+  });
+  const first = points.find((point) => failures.has(point));
+  if (first) throw failures.get(first);
 }
 
 async function lastingDifferences(wanted: State, read: () => Promise<State>): Promise<Difference[]> {
