@@ -42,16 +42,30 @@ export function applyKeepRules(
   }
 }
 
+/** Puts each of their items after the item of ours that it follows in the live list. */
 function keepItems(desired: unknown, live: unknown, isTheirs: (item: unknown) => boolean): void {
   if (!Array.isArray(desired) || !Array.isArray(live)) return;
   const ours: unknown[] = [...desired];
-  // An item that is neither ours nor kept holds a place only as the earlier form of one of ours.
-  let changed = ours.filter((own) => !live.some((item) => contains(item, own))).length;
-  let position = 0;
+  const changed = new Set(ours.keys());
+  /** The live items between those of ours that are unchanged, and where each stretch starts in our list. */
+  const stretches = [{ start: 0, items: [] as unknown[] }];
   for (const item of live as unknown[]) {
-    if (ours.some((own) => contains(item, own))) position++;
-    else if (isTheirs(item)) desired.splice(position++, 0, canonical(item));
-    else if (changed-- > 0) position++;
+    const index = ours.findIndex((own, at) => changed.has(at) && contains(item, own));
+    if (changed.delete(index)) stretches.push({ start: index + 1, items: [] });
+    else stretches.at(-1)?.items.push(item);
+  }
+  let position = 0;
+  let inserted = 0;
+  for (const { start, items } of stretches) {
+    // An item that is not theirs holds a place only as the earlier form of one of ours. In doubt, theirs go first.
+    let places = 0;
+    while (changed.has(start + places)) places++;
+    let foreign = items.filter((item) => !isTheirs(item)).length - places;
+    position = Math.max(position, start);
+    for (const item of items) {
+      if (isTheirs(item)) desired.splice(position + inserted++, 0, canonical(item));
+      else if (foreign-- <= 0) position++;
+    }
   }
 }
 
