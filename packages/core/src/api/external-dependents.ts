@@ -6,7 +6,7 @@ import { type Context, DependentOf } from './context.js';
 /** What every call to an outside system gets. Polls have no reconciliation, so there is no Context. */
 export interface ExternalCall<P> {
   readonly primary: P;
-  /** Unique to this primary and dependent (and item), and the same after a crash: use it as an idempotency key. */
+  /** Unique to this primary, controller and dependent (and item), and the same after a crash: an idempotency key. */
   readonly key: string;
   readonly signal: AbortSignal;
   readonly log: Logger;

@@ -1,6 +1,7 @@
 import { EXTERNAL_IDS_ANNOTATION } from '../apply/marks.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { canonical, isObject, own } from '../support/json.js';
+import { RecentMap } from '../support/recent-map.js';
 import type { Run } from './runner.js';
 
 type Ids = Readonly<Record<string, string>>;
@@ -31,16 +32,44 @@ function parse(text: string | undefined, primary: string): Recorded['ids'] {
   return recorded['primary'] === primary ? (recorded['ids'] as Recorded['ids']) : {};
 }
 
-export function recordedIds({ metadata }: KubernetesObject, mark: string): Ids {
-  return own(parse(metadata.annotations?.[EXTERNAL_IDS_ANNOTATION], keyOf(metadata)), mark) ?? {};
+const MOST_UNRECORDED = 1000;
+
+/** The ids that an outside system generated for one dependent's objects. */
+export class ExternalIds {
+  /** By the primary's uid. While the server refuses the record, each retry would make another object without them. */
+  readonly #unrecorded = new RecentMap<Ids>(MOST_UNRECORDED);
+
+  constructor(private readonly mark: string) {}
+
+  of({ metadata }: KubernetesObject): Ids {
+    const all = parse(metadata.annotations?.[EXTERNAL_IDS_ANNOTATION], keyOf(metadata));
+    return { ...own(all, this.mark), ...this.#unrecorded.get(metadata.uid) };
+  }
+
+  isUnrecorded({ primary }: Run, name: string): boolean {
+    return own(this.#unrecorded.get(primary.metadata.uid), name) !== undefined;
+  }
+
+  /** Records one item's id on the primary, or with no id removes it. */
+  async record(run: Run, name: string, id: string | undefined): Promise<void> {
+    this.#remember(run, name, id);
+    await run.annotate(EXTERNAL_IDS_ANNOTATION, (text) => {
+      const all = parse(text, run.key);
+      const ids = withEntry(all, this.mark, withEntry(own(all, this.mark), name, id));
+      return ids && JSON.stringify({ primary: run.key, ids } satisfies Recorded);
+    });
+    this.#remember(run, name, undefined);
+  }
+
+  #remember({ primary: { metadata } }: Run, name: string, id: string | undefined): void {
+    const ids = withEntry(this.#unrecorded.get(metadata.uid), name, id);
+    if (ids) this.#unrecorded.set(metadata.uid, ids);
+    else this.#unrecorded.delete(metadata.uid);
+  }
 }
 
-/** Records one item's id on the primary, or with no id removes it. */
-export function recordId(run: Run, mark: string, name: string, id: string | undefined): Promise<void> {
-  return run.annotate(EXTERNAL_IDS_ANNOTATION, (text) => {
-    const all = parse(text, run.key);
-    const ours = canonical({ ...own(all, mark), [name]: id }) as Ids;
-    const ids = canonical({ ...all, [mark]: Object.keys(ours).length > 0 ? ours : undefined }) as Recorded['ids'];
-    return Object.keys(ids).length > 0 ? JSON.stringify({ primary: run.key, ids } satisfies Recorded) : undefined;
-  });
+/** A sorted copy with one entry set or removed, or nothing if that leaves it empty. */
+function withEntry<T>(entries: Readonly<Record<string, T>> | undefined, name: string, value: T | undefined) {
+  const copy = canonical({ ...entries, [name]: value }) as Record<string, T>;
+  return Object.keys(copy).length > 0 ? copy : undefined;
 }

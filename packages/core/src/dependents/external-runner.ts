@@ -2,10 +2,10 @@ import type { ExternalSetCall } from '../api/external-dependents.js';
 import type { WiredDependent } from '../config/wired.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { asError } from '../support/errors.js';
-import { own, setOwn } from '../support/json.js';
+import { digest, jsonEqual, own, setOwn } from '../support/json.js';
 import { mapBounded } from '../support/semaphore.js';
 import type { Logger } from '../telemetry/logger.js';
-import { recordedIds, recordId } from './external-ids.js';
+import { ExternalIds } from './external-ids.js';
 import { ExternalSystem, type Items } from './external-system.js';
 import { Poller } from './poller.js';
 import type { Host, Run, Runner, Step } from './runner.js';
@@ -22,7 +22,9 @@ export class ExternalRunner implements Runner {
   readonly empty: unknown;
   readonly #system: ExternalSystem;
   readonly #poller: Poller<Any> | undefined;
-  readonly #mark: string;
+  readonly #ids: ExternalIds;
+  /** Of one length, so that no dependent's key is the start of another's: items are often listed by that. */
+  readonly #keySuffix: string;
 
   constructor(
     private readonly wired: WiredDependent,
@@ -30,7 +32,9 @@ export class ExternalRunner implements Runner {
   ) {
     const { name, poll: period, pollConcurrency: concurrency } = wired.spec;
     this.#system = new ExternalSystem(wired);
-    this.#mark = `${host.controller.name}/${name}`;
+    const mark = `${host.controller.name}/${name}`;
+    this.#ids = new ExternalIds(mark);
+    this.#keySuffix = digest(mark, 8);
     this.empty = this.#system.valueOf(Object.freeze({}));
     if (period === 0) return;
     this.#poller = new Poller<Any>({
@@ -47,18 +51,11 @@ export class ExternalRunner implements Runner {
     let state: Record<string, unknown> | undefined;
     this.#poller?.suspend(run.key);
     try {
-      const call = await this.#callFor(run, (ids) => Object.keys(desired).some((name) => !Object.hasOwn(ids, name)));
-      const actual = (state = { ...(await this.#system.fetch(call)) });
-      const extras = this.wired.spec.keepOnDeletion
-        ? []
-        : Object.keys(actual).filter((name) => !Object.hasOwn(desired, name));
-      const items = await this.#each(Object.keys(desired), run, (name) =>
-        this.#apply(name, desired[name], actual, call, run),
-      );
-      items.push(...(await this.#each(extras, run, (name) => this.#delete(name, actual, call))));
-      const vanished = Object.keys(call.ids).filter((name) => !Object.hasOwn(desired, name) && !extras.includes(name));
-      if (!this.wired.spec.keepOnDeletion)
-        for (const name of vanished) await recordId(run, this.#mark, name, undefined);
+      const names = Object.keys(desired);
+      const { call, actual } = await this.#fetchFor(run, names);
+      state = actual;
+      const items = await this.#each(names, run, (name) => this.#apply(name, desired[name], actual, call, run));
+      if (!this.wired.spec.keepOnDeletion) items.push(...(await this.#prune(desired, actual, call, run)));
       return summarise(items, this.#system.valueOf(actual));
     } finally {
       this.#poller?.track(run.key, run.primary, state);
@@ -68,21 +65,15 @@ export class ExternalRunner implements Runner {
   async remove(run: Run, isCleanup: boolean): Promise<Step> {
     this.forget(run.key);
     if (this.wired.spec.keepOnDeletion) return { outcome: 'skipped', value: this.empty };
-    const call = await this.#callFor(run, () => isCleanup);
+    const call = await this.#callFor(run, isCleanup);
     const actual = { ...(await this.#system.fetch(call)) };
-    const items = await this.#each(Object.keys(actual), run, (name) => this.#delete(name, actual, call));
-    const left = items.length === 0 || this.host.client.isPreview ? {} : await this.#system.fetch(call);
-    const step = summarise(items, this.#system.valueOf(left));
-    if (Object.keys(left).length > 0) {
-      run.wakeAfter(RECHECK_DELETION);
-      return { ...step, waiting: 'it is being deleted' };
-    }
-    if (!isCleanup) for (const name of Object.keys(call.ids)) await recordId(run, this.#mark, name, undefined);
+    const items = await this.#prune({}, actual, call, run);
+    const step = summarise(items, this.#system.valueOf(actual));
     return items.length > 0 ? step : { ...step, outcome: 'skipped' };
   }
 
   async observe(run: Run): Promise<unknown> {
-    return this.#system.valueOf(await this.#system.fetch(await this.#callFor(run, () => false)));
+    return this.#system.valueOf(await this.#system.fetch(await this.#callFor(run, false)));
   }
 
   forget(key: string): void {
@@ -93,29 +84,65 @@ export class ExternalRunner implements Runner {
     this.#poller?.start(signal);
   }
 
-  /** A late cache must not hide an id that another process recorded, so `mayLack` has the primary read again. */
-  async #callFor(run: Run, mayLack: (ids: Call['ids']) => boolean): Promise<Call> {
-    const { generatesIds } = this.#system;
-    let ids = generatesIds ? recordedIds(await run.storedPrimary(), this.#mark) : {};
-    if (generatesIds && mayLack(ids)) ids = recordedIds(await run.storedPrimary(true), this.#mark);
+  /** A late cache must not hide an id that another process recorded, so the primary is read again before a creation. */
+  async #fetchFor(run: Run, wanted: readonly string[]): Promise<{ call: Call; actual: Record<string, unknown> }> {
+    const call = await this.#callFor(run, false);
+    const actual = { ...(await this.#system.fetch(call)) };
+    if (wanted.every((name) => Object.hasOwn(actual, name))) return { call, actual };
+    const fresh = await this.#callFor(run, true);
+    return { call: fresh, actual: jsonEqual(fresh.ids, call.ids) ? actual : { ...(await this.#system.fetch(fresh)) } };
+  }
+
+  async #callFor(run: Run, fresh: boolean): Promise<Call> {
+    const ids = this.#system.generatesIds ? this.#ids.of(await run.storedPrimary(fresh)) : {};
     return this.#call(run.primary, ids, run.signal, run.context.log);
   }
 
   #call(primary: Any, ids: Call['ids'], signal: AbortSignal, log: Logger): Call {
-    return { primary, key: `${primary.metadata.uid}-${this.wired.spec.name}`, ids, signal, log };
+    return { primary, key: `${primary.metadata.uid}-${this.#keySuffix}`, ids, signal, log };
   }
 
   async #poll(primaries: readonly Any[], signal: AbortSignal): Promise<Items[]> {
     const calls = primaries.map((primary) => {
       const resource = keyOf(primary.metadata);
-      const ids = this.#system.generatesIds
-        ? recordedIds(this.host.primaries.get(resource) ?? primary, this.#mark)
-        : {};
+      const ids = this.#idsForPoll(this.host.primaries.get(resource) ?? primary);
       return this.#call(primary, ids, signal, this.host.log.child({ resource }));
     });
     return this.#system.fetchesAll
       ? this.#system.fetchAll(calls)
       : Promise.all(calls.map((call) => this.#system.fetch(call)));
+  }
+
+  #idsForPoll(primary: Any): Call['ids'] {
+    try {
+      return this.#system.generatesIds ? this.#ids.of(primary) : {};
+    } catch {
+      // A damaged record must not fail the poll of all the others. The primary's next run reports it.
+      return {};
+    }
+  }
+
+  /** Deletes the items that are not desired. Each stays in `actual`, and keeps its id, while `fetch` still finds it. */
+  async #prune(desired: Items, actual: Record<string, unknown>, call: Call, run: Run): Promise<ItemResult[]> {
+    const isExtra = (name: string): boolean => !Object.hasOwn(desired, name);
+    const extras = Object.keys(actual).filter(isExtra);
+    const items = await this.#each(extras, run, (name) => this.#delete(name, actual[name], call));
+    const after = extras.length === 0 || this.host.client.isPreview ? {} : await this.#system.fetch(call);
+    for (const name of extras) {
+      if (Object.hasOwn(after, name)) setOwn(actual, name, after[name]);
+      else delete actual[name];
+    }
+    const isLeft = (name: string): boolean => Object.hasOwn(actual, name);
+    if (extras.some(isLeft)) run.wakeAfter(RECHECK_DELETION);
+    // A primary that is going needs no tidy record.
+    if (!run.primary.metadata.deletionTimestamp) {
+      for (const name of Object.keys(call.ids))
+        if (isExtra(name) && !isLeft(name)) await this.#ids.record(run, name, undefined);
+    }
+    return items.map((item, index) => {
+      const name = extras[index] ?? '';
+      return isLeft(name) ? { ...item, waiting: `${name || 'it'} is being deleted` } : item;
+    });
   }
 
   #each(
@@ -140,14 +167,14 @@ export class ExternalRunner implements Runner {
     if (!matches && this.#mayWrite(call)) setOwn(actual, name, await this.#system.apply(name, desired, before, call));
     const after = own(actual, name);
     const id = after === undefined ? undefined : this.#system.idOf(after);
-    if (id !== undefined && id !== own(call.ids, name)) await recordId(run, this.#mark, name, id);
+    if (id !== undefined && (id !== own(call.ids, name) || this.#ids.isUnrecorded(run, name)))
+      await this.#ids.record(run, name, id);
     if (matches) return undefined;
     return before === undefined ? 'created' : 'updated';
   }
 
-  async #delete(name: string, actual: Record<string, unknown>, call: Call): Promise<'deleted'> {
-    if (this.#mayWrite(call)) await this.#system.delete(name, actual[name], call);
-    delete actual[name];
+  async #delete(name: string, actual: unknown, call: Call): Promise<'deleted'> {
+    if (this.#mayWrite(call)) await this.#system.delete(name, actual, call);
     return 'deleted';
   }
 

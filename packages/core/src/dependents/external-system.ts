@@ -7,6 +7,7 @@ import type {
 } from '../api/external-dependents.js';
 import type { WiredDependent } from '../config/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
+import { TerminalError } from '../support/errors.js';
 import { canonical, contains, isObject, own } from '../support/json.js';
 
 type Any = KubernetesObject;
@@ -60,7 +61,11 @@ export class ExternalSystem {
   }
 
   idOf(state: unknown): string | undefined {
-    return this.#instance.idOf?.(state);
+    if (!this.#instance.idOf) return undefined;
+    const id: unknown = this.#instance.idOf(state);
+    if (typeof id === 'string' && id !== '') return id;
+    // With no id on record, every run would make another object.
+    throw new TerminalError(`idOf must give the object's id as text, but gave ${id === '' ? '""' : typeof id}.`);
   }
 
   async apply(name: string, desired: unknown, actual: unknown, call: ExternalSetCall<Any>): Promise<unknown> {
