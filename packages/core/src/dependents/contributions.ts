@@ -3,6 +3,7 @@ import { isMap } from 'node:util/types';
 import type { SharedDependent } from '../api/dependents.js';
 import type { Reference } from '../api/relations.js';
 import { asOwner, type Owner } from '../apply/marks.js';
+import { isNewer } from '../cache/store.js';
 import { parseSpec } from '../resource/define-resource.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
@@ -40,6 +41,11 @@ const AT_ONCE = 16;
 /** Sorts by kind, namespace and name. */
 export function ownerId({ kind, group }: ResourceType, key: string): string {
   return `${kind}.${group} ${key}`;
+}
+
+function newerOf(object: Any, cached: Any | undefined): Any {
+  const { uid, resourceVersion } = object.metadata;
+  return cached?.metadata.uid === uid && isNewer(cached.metadata.resourceVersion, resourceVersion) ? cached : object;
 }
 
 /** What each cached owner last gave, and so who may have a share in each object. */
@@ -91,8 +97,10 @@ export class Contributions {
   }
 
   /** Calls `contribute`, and keeps the answer if the owner is one that we watch. A terminating owner gives nothing. */
-  async ask(member: Member, object: Any): Promise<Contribution & { readonly isNews: boolean }> {
-    const key = keyOf(object.metadata);
+  async ask(member: Member, given: Any): Promise<Contribution & { readonly isNews: boolean }> {
+    const key = keyOf(given.metadata);
+    // The last to ask wins, so a run that began before an edit must not ask about the older version.
+    const object = newerOf(given, member.host.primaries.get(key));
     const id = ownerId(member.host.controller.resource, key);
     const askedAt = ++this.#asked;
     let parts: Contribution['parts'];

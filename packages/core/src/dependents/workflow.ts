@@ -51,8 +51,8 @@ export class Workflow {
   }
 
   /** Fills the ledger with what exists, for the reconciler's `cleanup` to read. */
-  async observe(run: Run, ledger: Ledger): Promise<void> {
-    for (const stage of this.#dependents) {
+  async observe(run: Run, ledger: Ledger, stages = this.#dependents): Promise<void> {
+    for (const stage of stages) {
       await this.#settle(stage, run, ledger, async () => {
         const value = stage.runner.source?.isAbsent(run.key) ? stage.runner.empty : await stage.runner.observe(run);
         return { outcome: 'unchanged', standing: 'ready', ready: true, value };
@@ -61,7 +61,15 @@ export class Workflow {
   }
 
   /** Deletes all dependents, last first. True once none is left. */
-  cleanUp(run: Run, ledger: Ledger): Promise<boolean> {
+  async cleanUp(run: Run, ledger: Ledger): Promise<boolean> {
+    // `deletedWhen` may read what `desired` may: the watches, and the dependents before its own.
+    const last = this.#dependents.findLastIndex(({ spec }) => spec.deletedWhen);
+    if (last >= 0) {
+      const unread = [...this.#watches, ...this.#dependents.slice(0, last)].filter(
+        ({ spec }) => !ledger.entry(spec.name),
+      );
+      await this.observe(run, ledger, unread);
+    }
     return this.#remove(this.#dependents, run, ledger, true);
   }
 
