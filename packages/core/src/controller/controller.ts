@@ -9,10 +9,11 @@ import type { Host } from '../dependents/runner.js';
 import { createRunner, type SharedByClass } from '../dependents/runners.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
-import { systemClock } from '../support/clock.js';
-import { messageOf } from '../support/errors.js';
+import { isSecretType } from '../resource/resource-type.js';
+import { type Cancel, systemClock } from '../support/clock.js';
+import { asError, messageOf } from '../support/errors.js';
 import { type Work, WorkQueue } from '../support/work-queue.js';
-import { traced } from '../telemetry/tracing.js';
+import { NEW_TRACE, traced } from '../telemetry/tracing.js';
 import { Attempts } from './attempts.js';
 import type { History } from './history.js';
 import { NamespaceScope } from './namespace-scope.js';
@@ -38,6 +39,7 @@ export class Controller {
   readonly #attempts: Attempts;
   readonly #reporter: RunReporter;
   readonly #cleanups = new Map<string, { isUserDone: boolean }>();
+  readonly #timeouts = new Set<Cancel>();
   /** Present while this process may reconcile. */
   #term: AbortController | undefined;
 
@@ -103,8 +105,11 @@ export class Controller {
     this.#queue.close();
   }
 
-  abortRuns(reason: string): void {
-    for (const run of this.#reporter.active.keys()) run.abort.abort(new Superseded(reason));
+  /** Aborts one primary's run, or all. */
+  abortRuns(reason: string, key?: string): void {
+    for (const run of this.#reporter.active.keys()) {
+      if (run.key === (key ?? run.key)) run.abort.abort(new Superseded(reason));
+    }
   }
 
   /** Resolves when nothing runs or is queued. */
@@ -115,6 +120,8 @@ export class Controller {
 
   close(): void {
     this.standBy();
+    // The timer of a run that never returns would keep the process alive.
+    for (const cancel of this.#timeouts) cancel();
     this.#scope.close();
     this.primaries.close();
     for (const { runner } of this.#workflow.stages) runner.source?.view.close();
@@ -146,6 +153,8 @@ export class Controller {
 
   #onChange(change: Change, origin: Origin): void {
     const { key, previous, current, writer } = change;
+    // Its dependents' caches go too, which the run would report as a failure.
+    if (origin === 'dropped') this.abortRuns('its namespace is no longer watched', key);
     if (previous && previous.metadata.uid !== current?.metadata.uid) this.#forget(key);
     for (const { runner } of this.#workflow.stages) runner.onPrimaryChange?.(change, origin);
     if (!current || !this.#term) return;
@@ -170,7 +179,9 @@ export class Controller {
     try {
       return this.spec.filter?.(primary, previous) ?? true;
     } catch (error) {
-      this.#host.log.error(`The filter threw, so the event is kept: ${messageOf(error)}`, { resource });
+      // An error about a Secret may quote it.
+      const cause = isSecretType(this.spec.resource) ? asError(error).name : messageOf(error);
+      this.#host.log.error(`The filter threw, so the event is kept: ${cause}`, { resource });
       return true;
     }
   }
@@ -198,7 +209,7 @@ export class Controller {
       'tender.resource': key,
       'tender.reconcile_id': run.id,
     });
-    await traced(`reconcile ${this.spec.name}`, attributes, async () => {
+    const task = async (): Promise<void> => {
       this.#reporter.started(run, work.waited);
       const ending = await this.#execute(run, work);
       const isStillOurs = this.primaries.get(key)?.metadata.uid === primary.metadata.uid;
@@ -208,12 +219,14 @@ export class Controller {
       // The run may have indexed references, or begun polling, after the primary had gone.
       else if (!this.primaries.get(key)) this.#forget(key);
       this.#reporter.ended(run, ending, next);
-    });
+    };
+    await traced(`reconcile ${this.spec.name}`, attributes, task, NEW_TRACE);
   }
 
   async #execute(run: RunState, work: Work): Promise<Ending> {
     const { timeout } = this.spec;
-    const cancel = timeout > 0 ? systemClock.after(timeout, () => this.#timeOut(run, work)) : undefined;
+    const cancel = timeout > 0 ? systemClock.after(timeout, () => this.#timeOut(run, work)) : () => {};
+    this.#timeouts.add(cancel);
     try {
       if (!run.unparsed.metadata.deletionTimestamp) return await this.#reconciliation.reconcile(run);
       const progress = this.#cleanups.get(run.key) ?? { isUserDone: false };
@@ -222,15 +235,18 @@ export class Controller {
     } catch (error) {
       return error instanceof Superseded ? {} : { failure: failureOf(run, error, 'ReconcileFailed') };
     } finally {
-      cancel?.();
+      cancel();
+      this.#timeouts.delete(cancel);
     }
   }
 
   #timeOut(run: RunState, work: Work): void {
-    run.abort.abort(new Error(`The reconciliation timed out after ${this.spec.timeout / 1000} s`));
-    this.#reporter.timedOut(run);
+    // The run may have been aborted before, for another reason.
+    const error = new Error(`The reconciliation timed out after ${this.spec.timeout / 1000} s`);
+    run.abort.abort(error);
+    this.#reporter.timedOut(run, error);
     work.detach();
     // The log has it already, and the run reports again when it returns.
-    this.#reconciliation.reportTimeout(run).catch(() => {});
+    if (this.primaries.get(run.key)) this.#reconciliation.reportTimeout(run, error).catch(() => {});
   }
 }

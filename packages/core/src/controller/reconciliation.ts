@@ -7,10 +7,10 @@ import { alwaysNeedsFinalizer } from '../dependents/runners.js';
 import type { Workflow } from '../dependents/workflow.js';
 import { isDefined, parseSpec } from '../resource/define-resource.js';
 import { asError, messageOf, TerminalError } from '../support/errors.js';
-import type { JsonObject } from '../support/json.js';
+import { isObject, type JsonObject } from '../support/json.js';
 import { Superseded } from './primary-writer.js';
 import type { RunState } from './run-state.js';
-import { statusPatch, type Verdict } from './status.js';
+import { statusPatch, type Verdict, withoutStoredConditions } from './status.js';
 
 /** How a reconciliation ended. Its texts are redacted. */
 export interface Ending {
@@ -109,8 +109,8 @@ export class Reconciliation {
   }
 
   /** Says so in the status while the run itself may still hang. */
-  async reportTimeout(run: RunState): Promise<void> {
-    await this.#writeStatus(run, undefined, failureOf(run, run.signal.reason, 'TimedOut'), undefined);
+  async reportTimeout(run: RunState, error: Error): Promise<void> {
+    await this.#writeStatus(run, undefined, failureOf(run, error, 'TimedOut'), undefined);
   }
 
   #failureIn(run: RunState, thrown: unknown, reason: Failure['reason']): Failure | undefined {
@@ -133,9 +133,13 @@ export class Reconciliation {
       if (error instanceof Superseded) throw error;
       run.context.log.error(`onError failed too: ${messageOf(error)}`);
     }
-    const status = (update.status ?? handled.status) && { ...update.status, ...handled.status };
+    const status = (update.status ?? handled.status) && {
+      ...update.status,
+      ...withoutQuotedSecrets(run, handled.status, failure.error),
+    };
     const isTerminal = failure.isTerminal || handled.noRetry === true;
-    return this.#conclude(run, { status, rescheduleAfter: handled.rescheduleAfter }, { ...failure, isTerminal });
+    const rescheduleAfter = handled.rescheduleAfter ?? update.rescheduleAfter;
+    return this.#conclude(run, { status, rescheduleAfter }, { ...failure, isTerminal });
   }
 
   async #conclude(run: RunState, update: Update, failure: Failure | undefined, held?: string): Promise<Ending> {
@@ -179,8 +183,9 @@ export class Reconciliation {
       waiting:
         waiting === undefined ? undefined : { reason: deletionTimestamp ? 'Deleting' : 'Waiting', message: waiting },
     };
+    const wanted = withoutStoredConditions(fields, run.unparsed);
     await run.primaryWriter.update(
-      (current) => statusPatch(current, fields, this.#keepsConditions ? verdict : undefined),
+      (current) => statusPatch(current, wanted, this.#keepsConditions ? verdict : undefined),
       'status',
     );
   }
@@ -191,6 +196,18 @@ export function failureOf(run: RunState, thrown: unknown, reason: Failure['reaso
   const causes = error instanceof DependentsError ? [...error.errors.values()] : [error];
   const isTerminal = causes.every((cause) => cause instanceof TerminalError);
   return { error, reason, message: run.redact(prefix + messageOf(error)), isTerminal };
+}
+
+/** `onError` often copies the message into the status. Only then is that redacted, since a match may be by chance. */
+function withoutQuotedSecrets(run: RunState, status: object | undefined, error: Error): object | undefined {
+  if (!status || run.redact(messageOf(error)) === messageOf(error)) return status;
+  const clean = (value: unknown): unknown => {
+    if (typeof value === 'string') return run.redact(value);
+    if (Array.isArray(value)) return value.map(clean);
+    if (!isObject(value) || 'toJSON' in value) return value;
+    return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, clean(field)]));
+  };
+  return clean(status) as object;
 }
 
 function updateIn(control: unknown, method: string): Update {

@@ -59,10 +59,10 @@ export class RunReporter {
     this.host.metrics.queueTime.observe(this.#queue, waited / 1000);
   }
 
-  timedOut(run: RunState): void {
+  timedOut(run: RunState, error: Error): void {
     this.host.metrics.timeouts.inc(this.#controller);
     run.context.log.error(
-      `${messageOf(run.signal.reason)}. It is not run again until it returns, so pass context.signal to what it awaits.`,
+      `${error.message}. It is not run again until it returns, so pass context.signal to what it awaits.`,
     );
   }
 

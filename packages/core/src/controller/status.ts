@@ -11,8 +11,9 @@ export interface Verdict {
 const LONGEST_MESSAGE = 2000;
 
 export function shorten(text: string, length = LONGEST_MESSAGE): string {
+  const short = text.length > length ? `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
   // Half of a surrogate pair would come back changed, and so be written for ever.
-  return text.length > length ? `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
+  return short.replace(/\p{Surrogate}/gu, '\uFFFD');
 }
 
 /** Now, in whole seconds, as the server stores times. */
@@ -26,18 +27,33 @@ export function statusPatch(
   fields: object | undefined,
   verdict: Verdict | undefined,
 ): JsonObject | undefined {
-  const stored = 'status' in current && isObject(current.status) ? current.status : {};
+  const stored = statusOf(current);
   const next = { ...stored };
   const conditions = verdict ? conditionsOf(verdict) : [];
   for (const [name, value] of Object.entries(fields ?? {})) {
-    if (name === 'conditions' && Array.isArray(value)) conditions.push(...(canonical(value) as Condition[]));
-    else if (name !== 'conditions') setOwn(next, name, canonical(value));
+    if (name !== 'conditions') setOwn(next, name, canonical(value));
+    else conditions.push(...listOf(canonical(value)).filter(({ type }) => !verdict || type !== 'Reconciled'));
   }
   if (verdict) next['observedGeneration'] = verdict.generation;
   if (conditions.length > 0)
     next['conditions'] = mergeConditions(stored['conditions'], conditions, verdict?.generation);
   const status = mergePatchBetween(stored, next);
   return status && { status };
+}
+
+/** `{ ...primary.status, url }` hands back the old conditions, which would replace the new ones for good. */
+export function withoutStoredConditions(fields: object | undefined, primary: KubernetesObject): object | undefined {
+  if (!fields || !('conditions' in fields)) return fields;
+  const stored = listOf(statusOf(primary)['conditions']);
+  return { ...fields, conditions: listOf(fields.conditions).filter((condition) => !stored.includes(condition)) };
+}
+
+function statusOf(object: KubernetesObject): JsonObject {
+  return 'status' in object && isObject(object.status) ? object.status : {};
+}
+
+function listOf(conditions: unknown): Condition[] {
+  return Array.isArray(conditions) ? (conditions as Condition[]) : [];
 }
 
 function conditionsOf({ failure, waiting }: Verdict): Condition[] {
@@ -50,7 +66,7 @@ function conditionsOf({ failure, waiting }: Verdict): Condition[] {
 
 /** Others' conditions stay where they are. Of two of one type, the later wins. */
 function mergeConditions(stored: unknown, wanted: readonly Condition[], generation: number | undefined): Condition[] {
-  const existing = Array.isArray(stored) ? (stored as Condition[]) : [];
+  const existing = listOf(stored);
   const merged = [...existing];
   for (const condition of wanted) {
     const before = existing.find(({ type }) => type === condition.type);

@@ -51,7 +51,8 @@ export class HttpServer {
 
 async function route(request: IncomingMessage, endpoints: Endpoints): Promise<Reply> {
   if (request.method !== 'GET' && request.method !== 'HEAD') return { status: 405, body: 'only GET is served\n' };
-  const { pathname, searchParams } = new URL(request.url ?? '/', 'http://localhost');
+  // Joined as text: against a base, a path that starts with two slashes would be read as a host.
+  const { pathname, searchParams } = new URL(`http://localhost${request.url}`);
   switch (pathname) {
     case '/healthz':
       return { status: 200, body: 'ok\n' };

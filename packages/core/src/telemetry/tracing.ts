@@ -1,9 +1,17 @@
-import { type Attributes, SpanStatusCode, trace } from '@opentelemetry/api';
+import { type Attributes, type SpanOptions, SpanStatusCode, trace } from '@opentelemetry/api';
 import { asError } from '../support/errors.js';
 
+/** For work that would otherwise join the trace of whatever queued it, in a chain with no end. */
+export const NEW_TRACE: SpanOptions = { root: true };
+
 /** Runs the task in a span. With no OpenTelemetry SDK installed, the attributes are never built. */
-export function traced<T>(name: string, attributes: () => Attributes, task: () => Promise<T>): Promise<T> {
-  return trace.getTracer('kube-tender').startActiveSpan(name, (span) => {
+export function traced<T>(
+  name: string,
+  attributes: () => Attributes,
+  task: () => Promise<T>,
+  options: SpanOptions = {},
+): Promise<T> {
+  return trace.getTracer('kube-tender').startActiveSpan(name, options, (span) => {
     if (!span.isRecording()) return task();
     span.setAttributes(attributes());
     return task()
