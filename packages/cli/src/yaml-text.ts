@@ -8,12 +8,15 @@ export class HelmExpression {
 /** What Helm would evaluate or remove, and what Go's YAML parser reads as a line break or refuses. */
 const UNSAFE = /\{(?=\{)|<(?=no value>)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
+/** YAML 1.1's merge and value keys, and leading space, which a block of text can lose. */
+const NEEDS_QUOTES = /^(<<$|=$|\s)/;
+
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 const unsafeText: ScalarTag = {
   tag: '!text',
   default: true,
-  identify: (value) => typeof value === 'string' && (value === '<<' || value === '=' || value.search(UNSAFE) >= 0),
+  identify: (value) => typeof value === 'string' && (NEEDS_QUOTES.test(value) || value.search(UNSAFE) >= 0),
   resolve: (text) => text,
   stringify: ({ value }) => JSON.stringify(value).replace(UNSAFE, escaped),
   // Never used for reading. Of several tags that fit a value, the library prefers those with a test.

@@ -13,7 +13,7 @@ export interface NameFlags {
 const LONGEST_NAME = 56;
 /** What the project's files import, declare or use. */
 const TAKEN_KINDS = new Set(
-  'Config ConfigMap Context ControllerConfiguration Dependent Desired KubernetesDependent Object Operator Reconciler ResourceOf UpdateControl'.split(
+  'Config ConfigMap Context ControllerConfiguration Dependent Desired KubernetesDependent Object Operator OperatorTest Promise Reconciler ResourceOf UpdateControl'.split(
     ' ',
   ),
 );

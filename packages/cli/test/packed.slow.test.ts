@@ -1,0 +1,138 @@
+// What a newcomer does, with the package as npm delivers it.
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
+import { condaInstall, type ControlPlane, eventually, startControlPlane } from 'kube-tender/testing';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { root } from '../../tooling/src/project.js';
+import { AWKWARD, folderWith, start, succeed, writeFiles } from './support.js';
+
+jest.setTimeout(600_000);
+
+const folder = folderWith({ 'package.json': '{}' });
+const shop = join(folder, 'shop');
+const tender = [process.execPath, join(shop, 'node_modules/.bin/tender')];
+const npm = (cwd: string, ...args: string[]) =>
+  succeed(cwd, ['npm', ...args], { env: { TENDER_CONTROL_PLANE: undefined, npm_config_audit: 'false' } });
+const edit = (path: string, from: string, to: string) =>
+  writeFiles(shop, { [path]: readFileSync(join(shop, path), 'utf8').replace(from, () => to) });
+
+let plane: ControlPlane;
+const kubectl = (args: string[], input?: string, kubeconfig = plane.kubeconfig) =>
+  succeed(shop, [plane.kubectl, '--kubeconfig', kubeconfig, '--cache-dir', join(folder, 'kube'), ...args], { input });
+
+async function helm(...args: string[]): Promise<string> {
+  const onPath = (process.env.PATH ?? '').split(delimiter).find((place) => existsSync(join(place, 'helm')));
+  const program = join(onPath ?? (await condaInstall('helm', ['kubernetes-helm'])), 'helm');
+  return succeed(shop, [program, ...args], {
+    env: { KUBECONFIG: plane.kubeconfig, HELM_CACHE_HOME: join(folder, 'helm') },
+  });
+}
+
+beforeAll(async () => {
+  await npm(root, 'pack', '--pack-destination', folder);
+  await npm(folder, 'install', `./${readdirSync(folder).find((name) => name.endsWith('.tgz'))}`);
+  await npm(folder, 'exec', '--no', '--', 'tender', 'init', 'shop');
+  await npm(shop, 'install');
+  plane = await startControlPlane();
+});
+afterAll(() => plane?.stop());
+
+test("the new project's tests pass, and editors find the schema", async () => {
+  await npm(shop, 'test');
+  const schema = /\$schema=(.*)/.exec(readFileSync(join(shop, 'operator.yaml'), 'utf8'))?.[1] ?? '';
+  expect(JSON.parse(readFileSync(join(shop, schema), 'utf8')).title).toBe('Configuration of shop');
+});
+
+test('dev runs it on a control plane of its own, restarts it on save, and leaves nothing behind', async () => {
+  const env = { OPERATOR_HTTP__PORT: '0', OPERATOR_LOG__FORMAT: 'json' };
+  const { child, output, ended } = start(shop, [...tender, 'dev'], { env });
+  const patiently = (check: () => unknown) => eventually(check, { timeout: 120_000 });
+  await patiently(() => expect(output.stdout + output.stderr).toContain('shop has started'));
+  const kubeconfig = /export KUBECONFIG=(.*)/.exec(output.stderr)?.[1] ?? '';
+  const message = () => kubectl(['get', 'configmap/hello', '-o=jsonpath={.data.message}'], undefined, kubeconfig);
+  await kubectl(['apply', '-f', 'examples/hello.yaml'], undefined, kubeconfig);
+  await patiently(async () => expect(await message()).toBe('Hello, world'));
+  const port = /"port":(\d+)/.exec(output.stdout + output.stderr)?.[1] ?? '';
+  const explain = () => succeed(shop, [...tender, 'explain', 'greeting/hello', '--port', port]);
+  await patiently(async () => expect(await explain()).toContain('created ConfigMap default/hello'));
+
+  edit('src/dependents.ts', 'spec.message', 'spec.message.toUpperCase()');
+  await patiently(async () => expect(await message()).toBe('HELLO, WORLD'));
+  child.kill('SIGINT');
+  expect((await ended).code).toBe(0);
+  expect(existsSync(kubeconfig)).toBe(false);
+});
+
+test("the server accepts Kustomize's and Helm's manifests, in which text stays text", async () => {
+  const choices = `z.enum(${JSON.stringify(AWKWARD)}).optional().describe(${JSON.stringify(AWKWARD.join('\n'))})`;
+  edit('src/resource.ts', 'message:', `choice: ${choices},\nmessage:`);
+  await npm(shop, 'run', 'generate');
+  await succeed(shop, [...tender, 'generate', '--check']);
+  const get = async (...args: string[]) => JSON.parse(await kubectl(['get', ...args, '-o', 'json']));
+  const installed = async (namespace: string) => {
+    const crd = await get('crd/greetings.shop.example.com');
+    const { choice } = crd.spec.versions[0].schema.openAPIV3Schema.properties.spec.properties;
+    expect(choice).toEqual({ type: 'string', enum: AWKWARD, description: AWKWARD.join('\n') });
+    const account = `--as=system:serviceaccount:${namespace}:shop`;
+    expect(await kubectl(['auth', 'can-i', account, '-n', namespace, 'update', 'leases/shop'])).toBe('yes\n');
+    const { spec } = (await get('-n', namespace, 'deployment/shop')).spec.template;
+    // This namespace enforces the restricted Pod Security Standard.
+    const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'probe', namespace: 'shop-system' }, spec };
+    await kubectl(['create', '--dry-run=server', '-f', '-'], JSON.stringify(pod));
+    return spec.containers[0];
+  };
+
+  await kubectl(
+    ['apply', '--server-side', '--warnings-as-errors', '-f', '-'],
+    await kubectl(['kustomize', 'deploy/kustomize']),
+  );
+  const profile = { name: 'OPERATOR_PROFILE', value: 'prod' };
+  expect(await installed('shop-system')).toMatchObject({ image: 'shop:0.1.0', env: [profile] });
+
+  await kubectl([
+    'delete',
+    'crd/greetings.shop.example.com',
+    'clusterrole/shop-controller',
+    'clusterrolebinding/shop-controller',
+  ]);
+  await helm('lint', '--strict', 'deploy/helm');
+  const values = ['--set', 'image=other:2', '--set-json', 'env=[{"name":"A","value":"on"}]'];
+  await helm('install', 'shop', 'deploy/helm', '--namespace', '123', '--create-namespace', ...values);
+  expect(await installed('123')).toMatchObject({ image: 'other:2', env: [profile, { name: 'A', value: 'on' }] });
+  await helm('uninstall', 'shop', '--namespace', '123');
+  await get('crd/greetings.shop.example.com');
+});
+
+// Without a container engine: each stage is a folder, which has only what its COPY lines bring.
+test("the Dockerfile's steps give an operator that runs under the generated role", async () => {
+  const stages: string[] = [];
+  let command: string[] = [];
+  for (const [, instruction, rest = ''] of readFileSync(join(shop, 'Dockerfile'), 'utf8').matchAll(
+    /^([A-Z]+) (.*)/gm,
+  )) {
+    if (instruction === 'FROM') stages.push(folderWith());
+    if (instruction === 'RUN') await succeed(stages.at(-1)!, ['sh', '-c', rest]);
+    if (instruction === 'CMD') command = JSON.parse(rest);
+    if (instruction !== 'COPY') continue;
+    const [sources, target] = rest.replace('--from=build /app/', '').split(' ');
+    await succeed(rest.startsWith('--from') ? stages[0]! : shop, [
+      'sh',
+      '-c',
+      `cp -R ${sources} "$0"`,
+      join(stages.at(-1)!, target!),
+    ]);
+  }
+  expect(existsSync(join(stages.at(-1)!, 'node_modules/jest'))).toBe(false);
+
+  await succeed(shop, [...tender, 'generate']);
+  await kubectl(['apply', '--server-side', '--force-conflicts', '-k', 'deploy/kustomize']);
+  const token = await plane.serviceAccountToken('shop-system', 'shop');
+  const KUBECONFIG = plane.writeKubeconfig({ user: { token }, namespace: 'shop-system' });
+  const { child, ended } = start(stages.at(-1)!, command, {
+    env: { KUBECONFIG, OPERATOR_PROFILE: 'prod', OPERATOR_HTTP__PORT: '0' },
+  });
+  await eventually(() => kubectl(['apply', '-f', 'examples/hello.yaml']));
+  await kubectl(['wait', '--for=condition=Ready', '--timeout=120s', 'greeting/hello']);
+  child.kill('SIGTERM');
+  expect((await ended).code).toBe(0);
+});
