@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { keep, KubernetesDependent } from 'kube-tender';
 import { ClusterRole, ConfigMap, Secret } from 'kube-tender/kinds';
 import { assertSurvivesCrashes } from 'kube-tender/testing';
@@ -6,6 +6,8 @@ import { randomBytes } from 'node:crypto';
 import { copyWith, failureOf, Note, noteOperator, oneNote } from '../notes.js';
 import { ticketSystem } from './outside.js';
 
+// Each test runs its scenario up to a dozen times.
+jest.setTimeout(180_000);
 const concurrency = 4;
 
 class Credentials extends KubernetesDependent {

@@ -22,6 +22,6 @@ test('under node:test the kit passes, reports a failure, and lets the process en
     .catch((failure) => failure)
     .finally(() => rmSync(outfile));
   expect(stdout).toMatch(/pass 4\n.*fail 1\n/);
-  expect(stdout).toMatch(/1 == 2[^]*The operator's log:[^]*by controller note/);
+  expect(stdout).toMatch(/1 !== 2[^]*The operator's log:[^]*by controller note/);
   expect(code).toBe(1);
 }, 120_000);
