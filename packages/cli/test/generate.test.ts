@@ -1,14 +1,12 @@
 import { expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse, parseAllDocuments } from 'yaml';
+import { parseAllDocuments } from 'yaml';
 import { installationOf } from '../src/generate/installation.js';
 import { generatedFiles, GENERATED_MARK } from '../src/generate/layouts.js';
 import { inspect } from '../src/inspect.js';
-import { yamlText } from '../src/yaml-text.js';
 import { vaultOperator } from './fixtures/vault.js';
-import { AWKWARD, folderWith, project, runsVault, tender, writeFiles } from './support.js';
+import { folderWith, project, runsVault, tender, writeFiles } from './support.js';
 
 const group = 'generate.cli.example.com';
 
@@ -59,19 +57,6 @@ test.each([
   ['', { image: 'a\nb: c' }, 'is not an image'],
 ])('%j with %j is refused', async (configuration, choices, message) => {
   await expect(manifests(configuration, choices)).rejects.toThrow(message);
-});
-
-test('any text is read back as itself, and gives Helm nothing to evaluate', () => {
-  const texts = fc.array(fc.oneof(fc.constantFrom(...AWKWARD, '{', '\n', ' '), fc.string({ unit: 'grapheme' })), {
-    maxLength: 3,
-  });
-  const holds = (parts: string[]) => {
-    const data = { [parts.join('')]: [parts.join('')] };
-    const text = yamlText(data);
-    expect(parse(text)).toEqual(data);
-    expect(text).not.toMatch(/\{\{|<no value>|^---/m);
-  };
-  fc.assert(fc.property(texts, holds), { seed: 6, numRuns: 500 });
 });
 
 test('--check passes only on current files, and a breaking change needs consent', async () => {

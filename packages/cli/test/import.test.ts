@@ -6,7 +6,8 @@ import { parse } from 'yaml';
 import { root } from '../../tooling/src/project.js';
 import { importedKinds } from '../src/import/import.js';
 import { moduleFor } from '../src/import/typescript.js';
-import { AWKWARD, folderWith, succeed, tender, writeFiles } from './support.js';
+import { AWKWARD } from './fixtures/texts.js';
+import { folderWith, succeed, tender, writeFiles } from './support.js';
 
 const WIDGETS = readFileSync(join(root, 'packages/cli/test/fixtures/widgets.yaml'), 'utf8');
 const crd = parse(WIDGETS);

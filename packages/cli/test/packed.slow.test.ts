@@ -2,9 +2,12 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { condaInstall, type ControlPlane, eventually, startControlPlane } from 'kube-tender/testing';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
+import { findConda } from '../../testing/src/control-plane/conda.js';
 import { root } from '../../tooling/src/project.js';
-import { AWKWARD, folderWith, start, succeed, writeFiles } from './support.js';
+import { yamlText } from '../src/yaml-text.js';
+import { AWKWARD, TEXTS } from './fixtures/texts.js';
+import { folderWith, start, succeed, writeFiles } from './support.js';
 
 jest.setTimeout(600_000);
 
@@ -20,9 +23,9 @@ let plane: ControlPlane;
 const kubectl = (args: string[], input?: string, kubeconfig = plane.kubeconfig) =>
   succeed(shop, [plane.kubectl, '--kubeconfig', kubeconfig, '--cache-dir', join(folder, 'kube'), ...args], { input });
 
+/** With neither conda nor helm on the PATH, the test fails. The control plane brings kubectl. */
 async function helm(...args: string[]): Promise<string> {
-  const onPath = (process.env.PATH ?? '').split(delimiter).find((place) => existsSync(join(place, 'helm')));
-  const program = join(onPath ?? (await condaInstall('helm', ['kubernetes-helm'])), 'helm');
+  const program = findConda() ? join(await condaInstall('helm', ['kubernetes-helm']), 'helm') : 'helm';
   return succeed(shop, [program, ...args], {
     env: { KUBECONFIG: plane.kubeconfig, HELM_CACHE_HOME: join(folder, 'helm') },
   });
@@ -101,6 +104,25 @@ test("the server accepts Kustomize's and Helm's manifests, in which text stays t
   expect(await installed('123')).toMatchObject({ image: 'other:2', env: [profile, { name: 'A', value: 'on' }] });
   await helm('uninstall', 'shop', '--namespace', '123');
   await get('crd/greetings.shop.example.com');
+});
+
+test('any text survives Helm and Kustomize, also as the last value of a file', async () => {
+  const lasts = ['a\n', 'a\n\n', 'a\nb', 'a\nb ', 'a\n \n', 'a\nb\u00a0', 'a\nb\u00a0\n'];
+  const objects = [TEXTS, ...lasts.map((text) => [text])].map((texts, index) => ({
+    apiVersion: 'example.com/v1',
+    kind: 'Texts',
+    metadata: { name: `a${index}` },
+    texts,
+  }));
+  const chart = folderWith({
+    'Chart.yaml': yamlText({ apiVersion: 'v2', name: 'texts', version: '1.0.0' }),
+    'kustomization.yaml': yamlText({ resources: ['templates/texts.yaml'] }),
+    'templates/texts.yaml': yamlText(...objects),
+  });
+  for (const rendered of [await helm('template', chart), await kubectl(['kustomize', chart])]) {
+    const lines = await kubectl(['label', '--local', '-f', '-', '-o=jsonpath={.texts}{"\\n"}', 'a=b'], rendered);
+    expect(JSON.parse(`[${lines.trim().replaceAll('\n', ',')}]`)).toEqual(objects.map(({ texts }) => texts));
+  }
 });
 
 // Without a container engine: each stage is a folder, which has only what its COPY lines bring.

@@ -87,13 +87,3 @@ export async function succeed(cwd: string, commandLine: string[], options?: RunO
   if (code !== 0) throw new Error(`${commandLine.join(' ')} ended with ${code}:\n${stdout}${stderr}`);
   return stdout;
 }
-
-/** Text that would be code, or other data, in YAML, a Helm template or a TypeScript comment. */
-export const AWKWARD = [
-  '{{ fail "evaluated" }} {{{ .Values }}}',
-  'a <no value> b',
-  'one\n---\nkind: Secret\n  # two',
-  '*/ throw 1; /* @ts-expect-error',
-  '`${x}` \'single\' "double" \\ \u2028 \u0085 é 🙂',
-  ...['on', 'n', '1e3', '0o17', '1_000', '2024-01-01', '~', '<<', '='],
-];
