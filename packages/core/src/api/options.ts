@@ -24,7 +24,10 @@ export interface RetryOptions {
 /** Requests that a reconciler makes by hand, for `tender generate` to add to the role. */
 export interface Permission {
   readonly resource: ResourceType;
-  readonly verbs: readonly ('get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete')[];
+  /** `bind` and `escalate`, on roles, let the operator grant what it does not hold itself. */
+  readonly verbs: readonly (
+    'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'bind' | 'escalate'
+  )[];
   /** Such as `status`, `scale` or `log`. */
   readonly subresource?: string;
 }

@@ -1,4 +1,4 @@
-import type { Namespaces } from '../api/options.js';
+import type { Namespaces, Permission } from '../api/options.js';
 import type { ControllerSpec, OperatorSpec } from '../config/specs.js';
 import type { WiredController, WiredDependent } from '../config/wired.js';
 import { needsFinalizer } from '../controller/reconciliation.js';
@@ -23,8 +23,8 @@ export interface Grants {
   readonly home: PolicyRule[];
 }
 
-const VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'] as const;
-type Verb = (typeof VERBS)[number];
+type Verb = Permission['verbs'][number];
+const VERBS: readonly Verb[] = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'bind', 'escalate'];
 
 interface Need {
   readonly type: ResourceType;

@@ -9,7 +9,7 @@ import {
   ReadOnlyDependent,
   SharedDependent,
 } from 'kube-tender';
-import { ClusterRole, ConfigMap, Deployment, Node, Secret } from 'kube-tender/kinds';
+import { ClusterRole, ConfigMap, Deployment, Node, Role, Secret } from 'kube-tender/kinds';
 import { z } from 'zod';
 import { assemble } from '../../src/operator/assembly.js';
 import { requiredPermissions } from '../../src/operator/permissions.js';
@@ -111,6 +111,19 @@ test('fixed namespaces get rules of their own, less what the cluster grants', as
   expect(verbsIn(namespaces.get('a'))).toMatchObject({
     secrets: 'get create patch delete',
     'deployments/scale': 'patch',
+  });
+});
+
+test('bind and escalate are granted only where they are declared', async () => {
+  const dependents = [owned(Role)];
+  expect((await clusterVerbs({ dependents })).roles).toBe(WRITE);
+  const permissions = [
+    { resource: Role, verbs: ['escalate', 'bind'] },
+    { resource: ClusterRole, verbs: ['bind'] },
+  ];
+  expect(await clusterVerbs({ dependents, permissions })).toMatchObject({
+    roles: `${WRITE} bind escalate`,
+    clusterroles: 'bind',
   });
 });
 

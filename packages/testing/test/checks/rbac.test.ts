@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { KubernetesDependent, UpdateControl } from 'kube-tender';
-import { ClusterRole, ConfigMap, Secret } from 'kube-tender/kinds';
+import { ClusterRole, ConfigMap, Role, RoleBinding, Secret } from 'kube-tender/kinds';
 import { assertRunsUnderRbac } from 'kube-tender/testing';
 import { failureOf, Note, noteOperator, oneNote } from '../notes.js';
 
@@ -52,3 +52,24 @@ test('the role is enough for objects that no owner reference can reach, and for 
   const config = (t) => ({ defaults: { namespaceSelector: `kit=${t.namespace}` } });
   return assertRunsUnderRbac(noteOperator({ dependents: [Global] }), life, { isolate: false, config });
 });
+
+test('granting what the operator does not hold passes once escalate and bind are declared', async () => {
+  class Readers extends KubernetesDependent {
+    resource = Role;
+    desired = () => ({ rules: [{ apiGroups: [''], resources: ['pods'], verbs: ['get'] }] });
+  }
+  class Binding extends KubernetesDependent {
+    resource = RoleBinding;
+    desired = ({ metadata: { name } }) => ({
+      roleRef: { apiGroup: Role.group, kind: 'Role', name },
+      subjects: [{ kind: 'User', name: 'reader' }],
+    });
+  }
+  const check = (...verbs) => {
+    const options = { permissions: [{ resource: Role, verbs }] };
+    return assertRunsUnderRbac(noteOperator({ dependents: [Readers, Binding], options }), oneNote);
+  };
+  expect(await failureOf(check('bind'))).toMatch(/apply roles\/a:[^]*"escalate"/);
+  expect(await failureOf(check('escalate'))).toMatch(/apply rolebindings\/a:[^]*"bind"/);
+  await check('bind', 'escalate');
+}, 120_000);
