@@ -12,6 +12,8 @@ export interface ClusterFlags {
 /** The path of the module to load, which may not exist yet. */
 export function builtModule(given: string | undefined): string {
   const module = given ?? packageIn('.').main ?? 'dist/main.js';
+  if (/\.(json|ya?ml)$/.test(module))
+    throw new Error(`${module} is no module. Name the built one, such as dist/main.js.`);
   if (!/\.[cm]?tsx?$/.test(module)) return module;
   const built = module.replace(/(^|[/\\])src([/\\])/, '$1dist$2').replace(/tsx?$/, 'js');
   throw new Error(`${module} is TypeScript. Build it (npm run build), and name the result, such as ${built}.`);

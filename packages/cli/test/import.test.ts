@@ -104,6 +104,15 @@ test('a cluster gives the same types as the file', async () => {
   await expect(importedKinds(['absent.example.com'], flags)).rejects.toThrow('The cluster has no CRD absent');
 });
 
+test('a file with no CRD, among others, is only a warning', async () => {
+  const folder = folderWith({ 'crd.yaml': WIDGETS, 'kustomization.yaml': 'resources: [crd.yaml]' });
+  expect(await tender(folder, ['import', 'crd.yaml', 'kustomization.yaml'])).toEqual({
+    code: 0,
+    stdout: await imported(WIDGETS),
+    stderr: 'warning: kustomization.yaml holds no CustomResourceDefinition.\n',
+  });
+});
+
 test('it reads standard input, and overwrites only its own files', async () => {
   const folder = folderWith();
   const run = () => tender(folder, ['import', '-', '--out', 'src/kinds.ts'], { input: WIDGETS });

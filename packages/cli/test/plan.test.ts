@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { type Context, ControllerConfiguration, Dependent, KubernetesDependent, Operator } from 'kube-tender';
+import { ReadOnlyDependent, type ResourceOf } from 'kube-tender';
 import { ConfigMap, Secret, Service } from 'kube-tender/kinds';
 import { type OperatorTest, withOperator } from 'kube-tender/testing';
 import { fieldChanges } from '../src/plan/field-diff.js';
@@ -9,6 +11,7 @@ import { folderWith, project, runsVault, tender } from './support.js';
 
 const group = 'plan.cli.example.com';
 const Vault = vaultKind({ group });
+type Vault = ResourceOf<typeof Vault>;
 const CANARIES = [passwordOf(false), passwordOf(true), 'canary-setting-c4d1'].flatMap((value) => [value, btoa(value)]);
 const LEAK = new RegExp([...CANARIES, 'pin [01]7', btoa('07'), btoa('17')].join('|'));
 
@@ -76,6 +79,40 @@ test('a Secret that would be created, or is quoted by an error, stays hidden', (
     expect(plan.errors).toEqual([expect.stringContaining('config: cannot use [redacted] or [redacted]')]);
     expect(JSON.stringify(plan) + planText(plan)).not.toMatch(LEAK);
   }));
+
+test("someone else's Secret stays hidden wherever a dependent copies it", async () => {
+  const canary = 'canary-foreign-93ab';
+  class Source extends ReadOnlyDependent<Vault, Secret> {
+    readonly resource = Secret;
+    override references = () => 'foreign';
+  }
+  class Copy extends KubernetesDependent<Vault, ConfigMap> {
+    readonly resource = ConfigMap;
+    desired(_vault: Vault, context: Context) {
+      const encoded = context.get(Source)[0]?.data?.['key'] ?? '';
+      const plain = atob(encoded);
+      return { metadata: { name: `of-${plain}` }, data: { encoded, lines: `a\n${plain}\n`, [plain]: 'a key' } };
+    }
+  }
+  @ControllerConfiguration({ resource: Vault })
+  @Dependent(Source)
+  @Dependent(Copy)
+  class CopyReconciler {}
+  const operator = new Operator({ name: 'copier' }).register(CopyReconciler);
+  const leak = new RegExp(`${canary}|${btoa(canary)}`);
+
+  await withOperator(
+    operator,
+    async (t) => {
+      await t.apply(Secret, 'foreign', { stringData: { key: canary } });
+      await t.apply(Vault, 'main');
+      const plan = await preview(operator.definition, { env: envOf(t), cwd: folderWith(), timeout: 50_000 });
+      expect(plan.changes).toMatchObject([{ action: 'create', name: 'of-[redacted]' }]);
+      expect(JSON.stringify(plan) + planText(plan)).not.toMatch(leak);
+    },
+    { start: false },
+  );
+});
 
 test('CRDs are planned too', () =>
   afterFirstBuild(async (t) => {

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import type { OperatorDefinition } from '../../../core/src/config/definition.js';
 import type { Environment } from '../../../core/src/config/environment.js';
 import { resolveConfiguration } from '../../../core/src/config/resolve.js';
@@ -21,6 +22,8 @@ export interface GenerateFlags {
 }
 
 export async function generate(module: string | undefined, flags: GenerateFlags): Promise<number> {
+  if (flags.out === '' || statSync(flags.out, { throwIfNoEntry: false })?.isFile())
+    throw new Error(`--out takes a folder, such as deploy, and not ${JSON.stringify(flags.out)}.`);
   const definition = await loadCurrentOperator(module);
   // The Pod will not have this shell's variables, and the output must be the same on every machine.
   const env = withProfile({}, flags.profile, 'prod');
@@ -40,7 +43,12 @@ export async function generate(module: string | undefined, flags: GenerateFlags)
     );
     tell('Undo them, or run tender generate --allow-breaking.');
   } else if (stale.length === 0) print(`${flags.out} is up to date.`);
-  else if (flags.check) tell(['error: these files are stale. Run tender generate.', ...stale].join('\n  '));
+  else if (flags.check)
+    tell(
+      ['error: these files are stale. Run tender generate, or give --check the flags that wrote them.', ...stale].join(
+        '\n  ',
+      ),
+    );
   else {
     await carryOut(revision);
     print(

@@ -33,7 +33,7 @@ export async function importCrds(sources: readonly string[], flags: ImportFlags)
 export async function importedKinds(sources: readonly string[], flags: ImportFlags): Promise<ImportedKind[]> {
   if (!flags.fromCluster && (flags.context ?? flags.kubeconfig))
     throw new Error('--context and --kubeconfig go with --from-cluster.');
-  const found = flags.fromCluster ? await fetchCrds(sources, flags) : (await Promise.all(sources.map(readCrds))).flat();
+  const found = flags.fromCluster ? await fetchCrds(sources, flags) : await readCrds(sources);
   const kinds = new Map<string, { kind: ImportedKind; origin: string }>();
   for (const { manifest, origin } of found) {
     const kind = kindIn(manifest, origin, flags.apiVersion);

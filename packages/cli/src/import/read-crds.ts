@@ -2,6 +2,7 @@ import { createReadStream, statSync } from 'node:fs';
 import { type Document, LineCounter, parseAllDocuments } from 'yaml';
 import { messageOf } from '../../../core/src/support/errors.js';
 import { isObject, type JsonObject } from '../../../core/src/support/json.js';
+import { inert, tell } from '../terminal.js';
 
 const LARGEST_FILE = 16 * 1024 * 1024;
 const DEEPEST = 200;
@@ -19,11 +20,20 @@ export interface FoundCrd {
   readonly origin: string;
 }
 
-/** The CRDs in a file, or in standard input for `-`. Other manifests are skipped, and lists are opened. */
-export async function readCrds(path: string): Promise<FoundCrd[]> {
-  const name = path === '-' ? 'standard input' : path;
-  const found = crdsIn(await readText(path, name), name);
-  if (found.length === 0) throw new Error(`${name} holds no CustomResourceDefinition.`);
+/** The CRDs in files, or in standard input for `-`. Other manifests are skipped, and lists are opened. */
+export async function readCrds(paths: readonly string[]): Promise<FoundCrd[]> {
+  const found: FoundCrd[] = [];
+  const without: string[] = [];
+  for (const path of paths) {
+    const name = path === '-' ? 'standard input' : path;
+    const crds = crdsIn(await readText(path, name), name);
+    if (crds.length === 0) without.push(name);
+    found.push(...crds);
+  }
+  const lack = `${without.join(', ')} ${without.length > 1 ? 'hold' : 'holds'} no CustomResourceDefinition.`;
+  if (found.length === 0) throw new Error(lack);
+  // A folder of CRDs often has a kustomization.yaml too.
+  if (without.length > 0) tell(`warning: ${inert(lack)}`);
   return found;
 }
 

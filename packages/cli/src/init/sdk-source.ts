@@ -22,5 +22,6 @@ export function remoteSource(root: string): string | undefined {
 export async function packed(root: string): Promise<Buffer> {
   const paths = ['package.json', 'README.md', 'LICENSE', ...(packageIn(root).files ?? [])];
   const present = [...new Set(paths)].filter((path) => existsSync(join(root, path)));
-  return create({ cwd: root, prefix: 'package', gzip: true, portable: true, noMtime: true }, present).concat();
+  const filter = (path: string) => !paths.includes(`!${path}`);
+  return create({ cwd: root, prefix: 'package', gzip: true, portable: true, noMtime: true, filter }, present).concat();
 }

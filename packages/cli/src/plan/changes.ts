@@ -45,7 +45,11 @@ function fieldsOf({ type, subresource, before, after }: ObservedWrite, redactor:
   if (!after) return [];
   let [old, next] = [before ? comparable(before, subresource) : {}, comparable(after, subresource)];
   if (isSecretType(type)) [old, next] = [masked(old, next, 'before'), masked(next, old, 'after')];
-  return fieldChanges(old, next).map((field) => redacted(field, redactor) as FieldChange);
+  return fieldChanges(old, next).map(({ path, before, after }) => ({
+    path: redactor.redact(path),
+    before: redacted(before, redactor),
+    after: redacted(after, redactor),
+  }));
 }
 
 /** Without what the server and the SDK keep for themselves. */
@@ -78,5 +82,7 @@ function redacted(value: unknown, redactor: Redactor): unknown {
   if (typeof value === 'string') return redactor.redact(value);
   if (Array.isArray(value)) return value.map((item) => redacted(item, redactor));
   if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, redacted(field, redactor)]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, field]) => [redactor.redact(key), redacted(field, redactor)]),
+  );
 }

@@ -1,3 +1,4 @@
+import { DNS_LABEL_RULE, isDnsLabel } from '../../../core/src/config/names.js';
 import { toMilliseconds } from '../../../core/src/support/duration.js';
 import { loadCurrentOperator } from '../load-operator.js';
 import { type ClusterFlags, withProfile } from '../project.js';
@@ -15,6 +16,9 @@ export interface PlanFlags extends ClusterFlags {
 }
 
 export async function plan(module: string | undefined, flags: PlanFlags): Promise<number> {
+  // A name that nothing can have would pass for "No changes".
+  if (flags.namespace && !isDnsLabel(flags.namespace))
+    throw new Error(`${JSON.stringify(flags.namespace)} cannot be a namespace. ${DNS_LABEL_RULE}`);
   const timeout = toMilliseconds(flags.timeout);
   const env = withProfile(process.env, flags.profile, 'prod');
   const result = await preview(await loadCurrentOperator(module), { ...flags, env, cwd: process.cwd(), timeout });

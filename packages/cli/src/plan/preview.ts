@@ -66,7 +66,9 @@ export async function preview(definition: OperatorDefinition, options: PreviewOp
     return {
       server: assembly.connection?.transport.server ?? '',
       profile: assembly.spec.profile,
-      changes: changes.filter((change) => !namespace || (change.namespace ?? namespace) === namespace),
+      changes: changes
+        .filter((change) => !namespace || (change.namespace ?? namespace) === namespace)
+        .map((change) => ({ ...change, name: observation.redactor.redact(change.name) })),
       errors: clean(found.errors),
       unforeseen: clean(found.unforeseen),
     };
