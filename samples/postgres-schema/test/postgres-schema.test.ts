@@ -1,20 +1,13 @@
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { Secret } from 'kube-tender/kinds';
-import { eventually, withOperator } from 'kube-tender/testing';
+import { assertQuiet, assertRunsUnderRbac, assertSurvivesCrashes, eventually, withOperator } from 'kube-tender/testing';
 import { escapeIdentifier as quoted } from 'pg';
-import { whyUnavailable } from '../src/dev/environment.js';
 import operator from '../src/operator.js';
 import { PostgresSchema } from '../src/postgres-schema.js';
-import { schemaReachedWith, startPostgres } from './postgres.js';
+import { life, lifeWithFailure, sqlNameIn } from './life.js';
+import { describeWithPostgres, schemaReachedWith } from './postgres.js';
 
-const skipped = process.env.CI ? undefined : whyUnavailable();
-if (skipped) console.warn(`The postgres-schema tests are skipped. ${skipped}`);
-
-(skipped ? describe.skip : describe)('postgres-schema', () => {
-  let postgres;
-  beforeAll(async () => (postgres = await startPostgres()), 300_000);
-  afterAll(() => postgres?.close());
-
+describeWithPostgres('postgres-schema', (postgres) => {
   const polling = (poll) => ({ 'postgres-schema': { dependents: { role: { poll }, schema: { poll } } } });
   const options = { config: () => ({ settings: { databaseUrl: postgres.url }, controllers: polling('200ms') }) };
 
@@ -124,4 +117,21 @@ if (skipped) console.warn(`The postgres-schema tests are skipped. ${skipped}`);
       },
       options,
     ));
+
+  const checked = {
+    ...options,
+    // The names end in a digest of the namespace's name.
+    random: ['Secret data.password', 'Secret data.schema', 'Secret data.username', 'PostgresSchema status.schema'],
+    outside: (t) => postgres.objects(sqlNameIn(t)),
+  };
+
+  test('it is quiet', () => assertQuiet(operator, life, checked));
+
+  test(
+    'it survives a crash at every write',
+    () => assertSurvivesCrashes(operator, life, { ...checked, concurrency: 4 }),
+    300_000,
+  );
+
+  test('it runs under its generated role', () => assertRunsUnderRbac(operator, lifeWithFailure, options), 120_000);
 });

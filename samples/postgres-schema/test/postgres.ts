@@ -1,10 +1,23 @@
+import { afterAll, beforeAll, describe } from '@jest/globals';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import pg from 'pg';
-import { startEnvironment } from '../src/dev/environment.js';
+import { startEnvironment, whyUnavailable } from '../src/dev/environment.js';
+
+/** Tests that share a server, which is there once they run. Where there can be none they skip, except in CI. */
+export function describeWithPostgres(name, tests) {
+  const skipped = process.env.CI ? undefined : whyUnavailable();
+  if (skipped) console.warn(`The postgres-schema tests are skipped. ${skipped}`);
+  (skipped ? describe.skip : describe)(name, () => {
+    const postgres = {};
+    beforeAll(async () => Object.assign(postgres, await startPostgres()), 300_000);
+    afterAll(() => postgres.close?.());
+    tests(postgres);
+  });
+}
 
 /** The server, and a relay in front of it: the server may be the user's own, which a test must not stop. */
-export async function startPostgres() {
+async function startPostgres() {
   const { PGHOST, PGPORT, PGUSER, PGPASSWORD, PGDATABASE } = { ...process.env, ...(await startEnvironment()) };
   const admin = new pg.Client({
     host: PGHOST,
@@ -44,6 +57,10 @@ export async function startPostgres() {
       const query = `SELECT 'role' AS kind FROM pg_roles WHERE rolname = $1
                      UNION SELECT 'schema' FROM pg_namespace WHERE nspname = $1 ORDER BY 1`;
       return (await rows(query, name)).map(({ kind }) => kind);
+    },
+    async drop(name) {
+      const quoted = pg.escapeIdentifier(name);
+      await admin.query(`DROP SCHEMA IF EXISTS ${quoted} CASCADE; DROP ROLE IF EXISTS ${quoted}`);
     },
     goDown() {
       isUp = false;

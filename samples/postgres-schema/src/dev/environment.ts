@@ -12,12 +12,19 @@ import pg from 'pg';
 
 const run = promisify(execFile);
 const DEBIAN = '/usr/lib/postgresql';
-const NOBODY = 65_534;
-// Its input closes when this process ends, however it ends.
-const SERVE = '"$0" -D data -h 127.0.0.1 -p "$1" -k "" -F 2>log & read _; kill -QUIT $!; wait; rm -rf "$PWD"';
+const PACKAGE = 'postgresql=17';
+/** PostgreSQL refuses to run as root, so it then runs as nobody. */
+const USER = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
+const INITDB = '-D data -U postgres -A scram-sha-256 --pwfile=password -E UTF8 --no-locale --no-sync';
+// Its input gives the server's pid, and closes when this process ends, however it ends.
+const KEEP = 'read server && { read _; kill -QUIT "$server"; }; rm -rf "$PWD" || { sleep 5; rm -rf "$PWD"; }';
 
 const path = () => (process.env['PATH'] ?? '').split(delimiter).filter(Boolean);
 const isGiven = () => ['PGHOST', 'PGPORT', 'PGUSER', 'PGDATABASE'].some((name) => process.env[name]);
+const findConda = () =>
+  ['micromamba', 'mamba', 'conda']
+    .flatMap((name) => path().map((folder) => join(folder, name)))
+    .find((file) => existsSync(file));
 
 function installedPrograms(): string | undefined {
   const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, 'bin')) : [];
@@ -28,10 +35,7 @@ function installedPrograms(): string | undefined {
 
 /** Why there can be no server, if so. */
 export function whyUnavailable(): string | undefined {
-  const hasConda = path().some((folder) =>
-    ['micromamba', 'mamba', 'conda'].some((name) => existsSync(join(folder, name))),
-  );
-  if (isGiven() || installedPrograms() || hasConda) return undefined;
+  if (isGiven() || installedPrograms() || findConda()) return undefined;
   return 'There is no PostgreSQL. Set the PG* variables, install the server, or put micromamba on the PATH.';
 }
 
@@ -40,45 +44,55 @@ export async function startEnvironment(): Promise<Record<string, string>> {
   if (isGiven()) return {};
   const reason = whyUnavailable();
   if (reason) throw new Error(reason);
-  const programs = installedPrograms() ?? (await condaInstall('postgresql-17', ['postgresql=17']));
-  const cwd = mkdtempSync(join(tmpdir(), 'tender-postgres-'));
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
-  if (user) chownSync(cwd, user.uid, user.gid);
+  return startServer(installedPrograms());
+}
 
+/** Starts a server from this folder of programs, or else from conda-forge's. */
+export async function startServer(installed?: string): Promise<Record<string, string>> {
+  const cwd = mkdtempSync(join(tmpdir(), 'tender-postgres-'));
+  const keeper = spawn('sh', ['-c', KEEP], { cwd, detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+  keeper.unref();
+  (keeper.stdin as Socket).unref();
+  if (USER) chownSync(cwd, USER.uid, USER.gid);
+
+  const programs = installed ?? (await condaPrograms(cwd));
   const password = randomUUID();
   writeFileSync(join(cwd, 'password'), password);
-  const flags = [
-    '-D',
-    'data',
-    '-U',
-    'postgres',
-    '-A',
-    'scram-sha-256',
-    '--pwfile=password',
-    '-E',
-    'UTF8',
-    '--no-locale',
-  ];
-  await run(join(programs, 'initdb'), [...flags, '--no-sync'], { cwd, ...user }).catch((cause: Error) => {
-    const mend = user ? ` It runs as nobody, who must be able to read ${programs} (see TENDER_CACHE_DIR).` : '';
+  await run(join(programs, 'initdb'), INITDB.split(' '), { cwd, ...USER }).catch((cause: Error) => {
+    const mend = USER ? ` It runs as nobody, who must be able to read ${programs}.` : '';
     throw new Error(`Cannot set up PostgreSQL: ${cause.message}.${mend}`, { cause });
   });
 
   const port = await freePort();
-  const server = spawn('sh', ['-c', SERVE, join(programs, 'postgres'), port], {
-    cwd,
-    ...user,
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-  });
+  const flags = ['-D', 'data', '-h', '127.0.0.1', '-p', port, '-k', '', '-F'];
+  const server = spawn(join(programs, 'postgres'), flags, { cwd, ...USER, detached: true, stdio: 'ignore' });
   server.unref();
-  (server.stdin as Socket).unref();
+  keeper.stdin.write(`${server.pid}\n`);
   await eventually(async () => {
     const client = new pg.Client({ host: '127.0.0.1', port: Number(port), user: 'postgres', password });
     await client.connect().finally(() => client.end());
   });
   return { PGHOST: '127.0.0.1', PGPORT: port, PGUSER: 'postgres', PGPASSWORD: password, PGDATABASE: 'postgres' };
+}
+
+async function condaPrograms(cwd: string): Promise<string> {
+  const conda = findConda();
+  if (!USER || !conda) return condaInstall('postgresql-17', [PACKAGE]);
+  // The cache is in root's home, which is closed to other users, and an installation cannot be moved.
+  const prefix = join(cwd, 'conda');
+  process.stderr.write(`Installing ${PACKAGE} from conda-forge into ${prefix}\n`);
+  await run(conda, [
+    'create',
+    '--yes',
+    '--quiet',
+    '--prefix',
+    prefix,
+    '--override-channels',
+    '-c',
+    'conda-forge',
+    PACKAGE,
+  ]);
+  return join(prefix, 'bin');
 }
 
 async function freePort(): Promise<string> {
