@@ -3,6 +3,7 @@ import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../support/errors.js';
+import { execInfo, type Identity } from './exec-plugin.js';
 import { addressOf, type ExecEntry, type Target } from './kubeconfig.js';
 
 export async function toKubeConfig(target: Target): Promise<KubeConfig> {
@@ -21,7 +22,8 @@ export async function toKubeConfig(target: Target): Promise<KubeConfig> {
         // client-node refuses plain HTTP without this.
         skipTLSVerify: cluster['insecure-skip-tls-verify'] === true || server.protocol === 'http:',
         tlsServerName: cluster['tls-server-name'],
-        proxyUrl: cluster['proxy-url'],
+        // As in Go, the proxy looks the name up: often only it can.
+        proxyUrl: cluster['proxy-url']?.replace(/^socks5:/, 'socks5h:'),
       },
     ],
     users: [
@@ -43,33 +45,24 @@ export async function toKubeConfig(target: Target): Promise<KubeConfig> {
   return config;
 }
 
-/** Plugins learn from this variable which version to answer in, and client-node does not set it. */
-function withExecInfo(exec: ExecEntry, { cluster }: Target): ExecEntry {
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
-  const value = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec });
-  return { ...exec, args: exec.args ?? [], env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] };
+/** client-node does not set this variable. */
+function withExecInfo(exec: ExecEntry, target: Target): ExecEntry {
+  const info = { name: 'KUBERNETES_EXEC_INFO', value: execInfo(exec, target) };
+  return { ...exec, args: exec.args ?? [], env: [...(exec.env ?? []), info] };
 }
 
-export interface PluginAnswer {
-  readonly token: string | undefined;
-  readonly cert: string | undefined;
-  readonly key: string | undefined;
-}
-
-/** Asks the target's exec plugin or auth provider. The function remembers an answer until it expires. */
-export async function credentialPlugin(target: Target): Promise<() => Promise<PluginAnswer>> {
-  const { exec, 'auth-provider': provider } = target.user;
+/** Asks the target's `auth-provider`, such as OIDC. The function remembers an answer until it expires. */
+export async function authProvider(target: Target): Promise<() => Promise<Identity>> {
   const config = await toKubeConfig(target);
   return async () => {
     const options: { headers: Record<string, string>; cert?: string | Buffer; key?: string | Buffer } = { headers: {} };
-    const name = `the credential plugin ${exec?.command ?? provider?.name}`;
+    const name = `the auth-provider ${target.user['auth-provider']?.name}`;
     try {
       await config.applyToHTTPSOptions(options);
     } catch (error) {
-      // The message of a SyntaxError quotes the plugin's output, so the cause is not kept either.
+      // The message of a SyntaxError quotes the provider's output, so the cause is not kept either.
       const why = (error as Error).name === 'SyntaxError' ? 'its output is not JSON' : messageOf(error).trim();
-      const hint = why.includes('ENOENT') && exec?.installHint ? `. ${exec.installHint}` : '';
-      throw new Error(`${name} failed: ${why}${hint}`);
+      throw new Error(`${name} failed: ${why}`);
     }
     const token = options.headers.Authorization?.replace(/^Bearer /, '');
     if (!token && !options.cert) throw new Error(`${name} gave no token and no certificate`);
@@ -78,9 +71,9 @@ export async function credentialPlugin(target: Target): Promise<() => Promise<Pl
 }
 
 /** A keep-alive agent that goes through the target's HTTP or SOCKS proxy. */
-export async function proxyAgent(target: Target, tls: RequestOptions): Promise<Agent> {
+export async function proxyAgent(target: Target, settings: RequestOptions): Promise<Agent> {
   const config = await toKubeConfig({ ...target, cluster: { 'proxy-url': target.cluster['proxy-url'] }, user: {} });
-  const options = { ...tls };
+  const options = { ...settings };
   await config.applyToHTTPSOptions(options);
   return Object.assign(options.agent as Agent, { keepAlive: true });
 }

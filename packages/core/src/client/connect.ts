@@ -13,6 +13,7 @@ import { usesPlugin } from './credentials.js';
 import { oneLine } from './failures.js';
 import { HttpTransport, type Liveness } from './http-transport.js';
 import { addressOf, readKubeconfig, serverOf, type Target } from './kubeconfig.js';
+import { proxyFor } from './proxy.js';
 import { Routes } from './route.js';
 import type { Transport } from './transport.js';
 
@@ -56,9 +57,12 @@ const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 /** Finds the API server and reads the credentials for it. It sends no request. */
 export async function connect(options: ConnectOptions): Promise<Connection> {
   const source = locate(options);
-  const target = await source.read(options.context);
+  const read = async (context: string | undefined) => withProxy(await source.read(context), options);
+  const target = await read(options.context);
+  const proxy = target.cluster['proxy-url'];
+  if (proxy) options.log.info(`The API server is reached through the proxy ${new URL(proxy).host}.`);
   // The context is pinned, so that `kubectl config use-context` does not move a running operator.
-  const routes = new Routes({ ...options, target, reload: () => source.read(target.context) });
+  const routes = new Routes({ ...options, target, reload: () => read(target.context) });
   // A plugin may call out, so it waits for the first request.
   if (!usesPlugin(target)) {
     await routes.read().catch((cause: unknown) => {
@@ -72,6 +76,12 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
     namespace: target.namespace,
     kubeConfig: () => (kubeConfig ??= toKubeConfig(target)),
   };
+}
+
+function withProxy(target: Target, { env, redactor }: ConnectOptions): Target {
+  const proxy = proxyFor(target, env);
+  if (proxy?.password) redactor.addRotating(proxy.password);
+  return proxy ? { ...target, cluster: { ...target.cluster, 'proxy-url': proxy.href } } : target;
 }
 
 function locate({ env, kubeconfig, context, serviceAccountFolder = SERVICE_ACCOUNT_FOLDER }: ConnectOptions): Source {

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { validateHeaderValue } from 'node:http';
 import type { Redactor } from '../support/redactor.js';
-import { credentialPlugin, type PluginAnswer } from './client-node.js';
+import { authProvider } from './client-node.js';
+import { ExecPlugin, type ExecLimits, type Identity } from './exec-plugin.js';
 import type { Target, UserEntry } from './kubeconfig.js';
 
 /** PEM texts. */
@@ -18,13 +19,20 @@ export interface Credentials {
 
 /** Turns what a kubeconfig says about an identity into headers and certificates. */
 export class CredentialReader {
-  #plugin: (() => Promise<PluginAnswer>) | undefined;
+  readonly #exec: ExecPlugin;
+  #provider: (() => Promise<Identity>) | undefined;
 
-  constructor(private readonly redactor: Redactor) {}
+  constructor(
+    private readonly redactor: Redactor,
+    limits: ExecLimits,
+  ) {
+    this.#exec = new ExecPlugin(limits);
+  }
 
   /** Makes the next read ask the plugin, even if its last answer has not expired. */
   forget(): void {
-    this.#plugin = undefined;
+    this.#exec.forget();
+    this.#provider = undefined;
   }
 
   async read(target: Target): Promise<Credentials> {
@@ -38,7 +46,7 @@ export class CredentialReader {
       cluster['certificate-authority-data'],
       cluster['certificate-authority'],
     );
-    const { token, cert, key } = await this.#identity(target);
+    const { token, cert, key } = await this.#identity(target, ca);
     const basic = user.username ? Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64') : undefined;
     for (const secret of [token, key, basic, user.password]) if (secret) this.redactor.addRotating(String(secret));
     if (Boolean(cert) !== Boolean(key)) throw new Error('a client certificate and its key must be given together');
@@ -49,9 +57,11 @@ export class CredentialReader {
     return { headers, certificates: { ca, cert, key } };
   }
 
-  async #identity(target: Target): Promise<PluginAnswer> {
+  async #identity(target: Target, ca: string | undefined): Promise<Identity> {
     const { user } = target;
-    if (usesPlugin(target)) return (this.#plugin ??= await credentialPlugin(target))();
+    if (usesPlugin(target)) {
+      return user.exec ? this.#exec.identity(user.exec, target, ca) : (this.#provider ??= await authProvider(target))();
+    }
     const token = user.tokenFile ? await readFile(user.tokenFile, 'utf8') : String(user.token ?? '');
     if (user.tokenFile && !token.trim()) throw new Error(`the token file ${user.tokenFile} is empty`);
     return {
@@ -62,8 +72,11 @@ export class CredentialReader {
   }
 }
 
+/** As with kubectl, credentials in the kubeconfig itself come before those of an exec plugin. */
 export function usesPlugin({ user }: Target): boolean {
-  return Boolean(user.exec ?? user['auth-provider']) && !user.token && !user.tokenFile;
+  if (user.token || user.tokenFile) return false;
+  if (!user.exec) return Boolean(user['auth-provider']);
+  return !user.username && !user['client-certificate'] && !user['client-certificate-data'];
 }
 
 async function pem(field: string, data: string | undefined, path: string | undefined): Promise<string | undefined> {

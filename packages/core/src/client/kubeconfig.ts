@@ -10,6 +10,7 @@ export interface ClusterEntry {
   'insecure-skip-tls-verify'?: boolean;
   'tls-server-name'?: string;
   'proxy-url'?: string;
+  extensions?: { name?: string; extension?: unknown }[] | null;
 }
 
 export interface ExecEntry {

@@ -44,19 +44,26 @@ export interface RouteOptions {
 
 const REREAD_AFTER = 30_000;
 const TCP_KEEP_ALIVE = 15_000;
+/** A plugin may outlast this many requests' deadlines, since it may be waiting for a person to log in. */
+const PLUGIN_PATIENCE = 3;
 
 /** Keeps the route current as credentials rotate. One read runs at a time. */
 export class Routes {
   readonly #reader: CredentialReader;
   readonly #clock: Clock;
+  readonly #closing = new AbortController();
   #route: Route | undefined;
   #reading: Promise<Route> | undefined;
   #cancelDeadline: Cancel | undefined;
   #readAt = 0;
   #hasRead = false;
+  #isReplacing = false;
 
   constructor(private readonly options: RouteOptions) {
-    this.#reader = new CredentialReader(options.redactor);
+    this.#reader = new CredentialReader(options.redactor, {
+      timeout: PLUGIN_PATIENCE * options.requestTimeout,
+      signal: this.#closing.signal,
+    });
     this.#clock = options.clock ?? systemClock;
   }
 
@@ -64,6 +71,7 @@ export class Routes {
   current(): Route | undefined {
     if (this.#route && !this.#reading && this.#clock.now() - this.#readAt > REREAD_AFTER) {
       this.read().catch((error: unknown) => {
+        if (this.#closing.signal.aborted) return;
         this.options.log.warn(`Cannot renew the credentials, so the last ones stay in use: ${messageOf(error)}`);
       });
     }
@@ -71,8 +79,12 @@ export class Routes {
   }
 
   /** Reads the credentials again, unless they have changed since the server refused these. */
-  replace(refused: Route): Promise<Route> {
-    if (this.#route && this.#route !== refused) return Promise.resolve(this.#route);
+  async replace(refused: Route): Promise<Route> {
+    // A read that began before the refusal may bring the same credentials, and one that began after it is the answer.
+    if (this.#reading && !this.#isReplacing) await this.#reading.catch(() => {});
+    if (this.#reading) return this.#reading;
+    if (this.#route && !isSameIdentity(this.#route, refused)) return this.#route;
+    this.#isReplacing = true;
     this.#reader.forget();
     return this.read();
   }
@@ -88,6 +100,7 @@ export class Routes {
       .finally(() => {
         this.#cancelDeadline?.();
         this.#reading = undefined;
+        this.#isReplacing = false;
         this.#readAt = this.#clock.now();
       });
     return this.#reading;
@@ -98,6 +111,7 @@ export class Routes {
   }
 
   close(): void {
+    this.#closing.abort();
     this.#cancelDeadline?.();
     this.#route?.link.agent.destroy();
   }
@@ -113,7 +127,7 @@ export class Routes {
   }
 
   async #build(): Promise<Route> {
-    const { target: first, reload, userAgent } = this.options;
+    const { target: first, reload, userAgent, requestTimeout } = this.options;
     const target = this.#hasRead ? await reload() : first;
     this.#hasRead = true;
     if (target.server.href !== first.server.href) {
@@ -125,7 +139,7 @@ export class Routes {
     const headers = { ...credentials.headers, 'user-agent': userAgent };
     const pairs = Object.entries({ host: target.server.host, ...headers });
     return {
-      link: isSame ? last : await linkTo(target, credentials.certificates),
+      link: isSame ? last : await linkTo(target, credentials.certificates, requestTimeout),
       prefix: target.server.pathname.replace(/\/+$/, ''),
       headers,
       rawHeaders: pairs.flatMap(([name, values]) => [values].flat().flatMap((value) => [name, value])),
@@ -133,11 +147,15 @@ export class Routes {
   }
 }
 
+function isSameIdentity(a: Route, b: Route): boolean {
+  return a.link === b.link && isDeepStrictEqual(a.headers, b.headers);
+}
+
 function dropIdleSockets({ agent }: Link): void {
   for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
 }
 
-async function linkTo(target: Target, certificates: Certificates): Promise<Link> {
+async function linkTo(target: Target, certificates: Certificates, timeout: number): Promise<Link> {
   const { server, cluster } = target;
   const secure = server.protocol === 'https:';
   const host = server.hostname.replace(/^\[|\]$/g, '');
@@ -146,11 +164,18 @@ async function linkTo(target: Target, certificates: Certificates): Promise<Link>
     servername: cluster['tls-server-name'] || (isIP(host) ? '' : host),
     rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
   };
-  if (cluster['proxy-url']) return { ...link, agent: await proxyAgent(target, { ...trust, ...certificates }) };
+  if (cluster['proxy-url']) {
+    // Ending a request does not end its wait for a tunnel, so that needs a deadline of its own.
+    return { ...link, agent: withOnePool(await proxyAgent(target, { ...trust, ...certificates, timeout })) };
+  }
 
   const pooling = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE };
   const directTls = secure ? { ...trust, secureContext: createSecureContext(certificates) } : undefined;
   const agent = directTls ? new https.Agent({ ...pooling, ...directTls }) : new http.Agent(pooling);
-  // The agent serves one server, so it need not derive a pool's name from twenty options for each request.
-  return { ...link, directTls, agent: Object.assign(agent, { getName: () => 'server' }) };
+  return { ...link, directTls, agent: withOnePool(agent) };
+}
+
+/** The agent serves one server, so it need not derive a pool's name from twenty options for each request. */
+function withOnePool(agent: http.Agent): http.Agent {
+  return Object.assign(agent, { getName: () => 'server' });
 }

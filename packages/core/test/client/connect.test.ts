@@ -6,10 +6,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import net, { type AddressInfo } from 'node:net';
 import { delimiter, join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { sharedControlPlane, type ControlPlaneAccess } from '../../../testing/src/control-plane/index.js';
 import { eventually } from '../../../testing/src/eventually.js';
+import { CredentialReader } from '../../src/client/credentials.js';
+import { readKubeconfig } from '../../src/client/kubeconfig.js';
 import { systemClock } from '../../src/support/clock.js';
 import { StartupError } from '../../src/support/errors.js';
 import { Redactor } from '../../src/support/redactor.js';
@@ -165,6 +168,98 @@ describe('credentials', () => {
     await expect(whoAmI(transport)).rejects.toThrow(/credential plugin echo failed: its output is not JSON$/);
   });
 
+  /** A plugin that runs this script in a folder with these files, and notes its process id at each run. */
+  function plugin(script: string, files: Record<string, string> = {}, entry: object = {}) {
+    const folder = folderWith({
+      ...files,
+      runs: '',
+      plugin: `#!/bin/sh\ncd "$(dirname "$0")"; echo $$ >> runs\n${script}`,
+    });
+    const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: join(folder, 'plugin'), ...entry };
+    const runs = () => readFileSync(join(folder, 'runs'), 'utf8').split('\n').filter(Boolean).map(Number);
+    return { folder, exec, runs, kubeconfig: plane.writeKubeconfig({ user: { exec } }) };
+  }
+  const answer = (status: object) => JSON.stringify({ status });
+  const hasEnded = (pid: number) => eventually(() => expect(() => process.kill(pid, 0)).toThrow(/ESRCH/));
+
+  test.each([
+    ['no expiry is kept', undefined, 1],
+    ['a past expiry is asked for again', '2001-01-01T00:00:00Z', 2],
+  ])("a plugin's answer with %s", async (_, expirationTimestamp, expected) => {
+    const { kubeconfig, runs } = plugin('cat - answer', { answer: answer({ token: robotToken, expirationTimestamp }) });
+    const target = await readKubeconfig([kubeconfig], undefined);
+    const reader = new CredentialReader(new Redactor(), { timeout: 10_000, signal: new AbortController().signal });
+    await reader.read(target);
+    expect((await reader.read(target)).headers.authorization).toBe(`Bearer ${robotToken}`);
+    expect(runs()).toHaveLength(expected);
+  });
+
+  test('a refusal that meets a routine re-read still gets new credentials', async () => {
+    const files = { answer: answer({ token: 'revoked' }), next: answer({ token: 'revoked' }) };
+    const { folder, kubeconfig } = plugin('cat answer; cp next answer', files);
+    let now = 0;
+    const { transport } = await open({ kubeconfig, clock: { ...systemClock, now: () => now } });
+    await expect(whoAmI(transport)).rejects.toMatchObject({ code: 401 });
+    writeFileSync(join(folder, 'answer'), answer({ token: robotToken }));
+    now += 31_000;
+    expect((await whoAmI(transport)).username).toMatch(/:robot$/);
+  });
+
+  test('a plugin is told of the cluster, and may answer with a certificate', async () => {
+    const { cert, key } = await plane.clientCertificate('carol');
+    const files = { 'ca.pem': plane.ca, answer: answer({ clientCertificateData: cert, clientKeyData: key }) };
+    const entry = { provideClusterInfo: true, args: ['info'], env: [{ name: 'FILE', value: 'answer' }] };
+    const { folder, exec } = plugin('printf %s "$KUBERNETES_EXEC_INFO" > "$1"; cat "$FILE"', files, entry);
+    const cluster = {
+      'certificate-authority-data': undefined,
+      'certificate-authority': join(folder, 'ca.pem'),
+      extensions: [{ name: 'client.authentication.k8s.io/exec', extension: { audience: 'a' } }],
+    };
+    const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ cluster, user: { exec } }) });
+    expect((await whoAmI(transport)).username).toBe('carol');
+    expect(JSON.parse(readFileSync(join(folder, 'info'), 'utf8')).spec).toEqual({
+      interactive: false,
+      cluster: { server: plane.server, 'certificate-authority-data': base64(plane.ca), config: { audience: 'a' } },
+    });
+  });
+
+  test('a certificate in the kubeconfig comes before a plugin', async () => {
+    const { cert, key } = await plane.clientCertificate('dave');
+    const { exec, runs } = plugin('exit 1');
+    const user = { exec, 'client-certificate-data': base64(cert), 'client-key-data': base64(key) };
+    const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ user }) });
+    expect([(await whoAmI(transport)).username, runs()]).toEqual(['dave', []]);
+  });
+
+  test('a hung plugin is shared, then killed and run again; close() kills one too', async () => {
+    const { kubeconfig, runs } = plugin('echo log in >&2; trap "" TERM; exec sleep 60');
+    const { transport } = await open({ kubeconfig, requestTimeout: 400 });
+    await expect(whoAmI(transport)).rejects.toThrow(/no credentials came within 0.4 s/);
+    await expect(whoAmI(transport)).rejects.toThrow(/Cannot get credentials/);
+    expect(runs()).toHaveLength(1);
+    await hasEnded(runs()[0]);
+    await expect(whoAmI(transport)).rejects.toThrow(/Cannot get credentials/);
+    expect(runs()).toHaveLength(2);
+
+    const patient = await open({ kubeconfig, requestTimeout: 600_000 });
+    const waiting = whoAmI(patient.transport).catch((error) => error.message);
+    await eventually(() => expect(runs()).toHaveLength(3));
+    patient.transport.close();
+    await hasEnded(runs()[2]);
+    expect(await waiting).toMatch(/has been closed/);
+  });
+
+  test.each([
+    [{ command: 'sh', args: ['-c', 'echo log in first >&2; exit 3'] }, /sh failed: it ended with 3: log in first$/],
+    [{ command: './absent', installHint: 'Install it so.' }, /absent failed: it is not installed. Install it so.$/],
+    [{ command: 'echo', args: ['{}'] }, /gave no token and no certificate$/],
+    [{ command: 'yes' }, /its output is too long$/],
+    [{}, /names no command$/],
+  ])('the failure of the plugin %j is worded', async (exec, message) => {
+    const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ user: { exec } }) });
+    await expect(whoAmI(transport)).rejects.toThrow(message);
+  });
+
   test("kubeConfig() serves client-node's own APIs", async () => {
     const { CoreV1Api } = await import('@kubernetes/client-node');
     const tokenFile = join(folderWith({ token: plane.token }), 'token');
@@ -194,16 +289,77 @@ describe('proxies', () => {
     expect(JSON.parse(watch.lines[0]).url).toMatch(/^\/k8s\/one\/api\?watch=true&timeoutSeconds=(1[5-9]|20)$/);
   });
 
-  test('proxy-url carries requests and watches through one kept tunnel', async () => {
+  function joinToServer(client: Duplex) {
+    const upstream = net.connect(Number(new URL(plane.server).port), '127.0.0.1');
+    afterTest(() => [client, upstream].forEach((socket) => socket.destroy()));
+    client
+      .on('error', () => {})
+      .pipe(upstream.on('error', () => {}))
+      .pipe(client);
+  }
+
+  /** A proxy that leads every tunnel to the API server, whatever name it is asked for. */
+  async function tunnelling() {
     const tunnels: unknown[] = [];
+    const logins: unknown[] = [];
     const proxy = http.createServer().on('connect', (request, client) => {
       tunnels.push(request.url);
-      const upstream = net.connect(Number(new URL(plane.server).port), '127.0.0.1');
-      afterTest(() => [client, upstream].forEach((socket) => socket.destroy()));
-      client.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n');
-      client.pipe(upstream.on('error', () => {})).pipe(client);
+      logins.push(request.headers['proxy-authorization']);
+      client.write('HTTP/1.1 200 OK\r\n\r\n');
+      joinToServer(client);
+    });
+    return { tunnels, logins, url: await listening(proxy) };
+  }
+  const farAway = { server: 'https://cluster.invalid:6443', 'tls-server-name': 'localhost' };
+
+  test('HTTPS_PROXY is used, with its password kept out of the log, but never for loopback', async () => {
+    const { tunnels, logins, url } = await tunnelling();
+    const log = new Lines();
+    const env = { HTTPS_PROXY: url.replace('http://', 'me:hunter2@') };
+    await whoAmI((await open({ env, log, kubeconfig: plane.kubeconfig })).transport);
+    expect(tunnels).toEqual([]);
+    const connection = await open({ env, log, kubeconfig: plane.writeKubeconfig({ cluster: farAway }) });
+    await whoAmI(connection.transport);
+    expect([tunnels, logins]).toEqual([['cluster.invalid:6443'], [`Basic ${base64('me:hunter2')}`]]);
+    expect(log.lines).toEqual([`info: The API server is reached through the proxy ${new URL(url).host}.`]);
+    expect((await connection.kubeConfig()).getCurrentCluster()?.proxyUrl).toContain(new URL(url).host);
+  });
+
+  test('a SOCKS proxy is given the name of the server to look up', async () => {
+    const names: string[] = [];
+    async function serve(client: net.Socket) {
+      await once(client, 'data');
+      client.write(Buffer.of(5, 0));
+      const [request] = await once(client, 'data');
+      names.push(request.subarray(5, -2).toString());
+      client.write(Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0));
+      joinToServer(client);
+    }
+    const proxy = net.createServer((client) => void serve(client));
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    afterTest(() => proxy.close());
+    const cluster = { ...farAway, 'proxy-url': `socks5://127.0.0.1:${(proxy.address() as AddressInfo).port}` };
+    const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ cluster }) });
+    for (let round = 0; round < 2; round++) await transport.send({ method: 'GET', path: '/version', guard() {} });
+    expect(names).toEqual(['cluster.invalid']);
+  });
+
+  test('a tunnel that never opens is given up', async () => {
+    let ended = 0;
+    const proxy = http.createServer().on('connect', (_, client) => {
+      afterTest(() => client.destroy());
+      client.on('end', () => ended++).resume();
     });
     const cluster = { 'proxy-url': await listening(proxy) };
+    await import('@kubernetes/client-node');
+    const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ cluster }), requestTimeout: 1000 });
+    await expect(whoAmI(transport)).rejects.toThrow(/Cannot reach the API server/);
+    await eventually(() => expect(ended).toBe(1));
+  });
+
+  test('proxy-url carries requests and watches through one kept tunnel', async () => {
+    const { tunnels, url } = await tunnelling();
+    const cluster = { 'proxy-url': url };
     const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ cluster }) });
     for (let round = 0; round < 3; round++) await transport.send({ method: 'GET', path: '/version', guard() {} });
     const watch = watching(transport, `/api/v1/namespaces/${namespace}/serviceaccounts?watch=true&resourceVersion=0`);
@@ -212,7 +368,7 @@ describe('proxies', () => {
   });
 });
 
-test('static credentials never load client-node, and after close() the process ends', async () => {
+test('static credentials and exec plugins never load client-node, and after close() the process ends', async () => {
   const contents = `
     import { connect } from './client/connect.ts';
     import { Redactor } from './support/redactor.ts';
@@ -230,7 +386,9 @@ test('static credentials never load client-node, and after close() the process e
   const external = ['@kubernetes/client-node'];
   await build({ stdin, outfile, banner, external, bundle: true, platform: 'node', format: 'esm' });
   const account = folderWith({ token: plane.token, 'ca.crt': plane.ca });
-  for (const env of [{ KUBECONFIG: plane.kubeconfig }, podEnv()]) {
+  const exec = { command: '/bin/echo', args: [JSON.stringify({ status: { token: plane.token } })] };
+  const withPlugin = plane.writeKubeconfig({ user: { exec } });
+  for (const env of [{ KUBECONFIG: plane.kubeconfig }, { KUBECONFIG: withPlugin }, podEnv()]) {
     const options = { env: { HOME: account, ...env }, timeout: 20_000 };
     const output = await promisify(execFile)(process.execPath, [outfile, account], options);
     expect(output).toEqual({ stdout: 'ConnectionError\nConnectionError\n', stderr: '' });
