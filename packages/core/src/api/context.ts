@@ -20,6 +20,7 @@ export class ContextKey<T> {
   constructor(readonly name: string) {}
 }
 
+/** What a dependent did in one reconciliation. */
 export type Outcome = 'created' | 'updated' | 'unchanged' | 'deleted' | 'skipped' | 'failed';
 
 /** What became of one dependent in this reconciliation. */
@@ -33,6 +34,7 @@ export interface DependentResult {
   readonly error?: Error | undefined;
 }
 
+/** A Kubernetes Event, for `context.recordEvent`. */
 export interface RecordedEvent {
   /** One word in UpperCamelCase, such as `Rotated`. */
   readonly reason: string;
@@ -73,5 +75,6 @@ export interface Context {
   readonly signal: AbortSignal;
   /** Adds the controller, the resource and the reconciliation's id to each line. */
   readonly log: Logger;
+  /** For requests that no dependent covers. List them in the controller's `permissions`. */
   readonly client: Client;
 }

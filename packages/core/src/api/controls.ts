@@ -41,7 +41,10 @@ export class UpdateControl<P extends KubernetesObject = never> {
     return new UpdateControl({ status } as Update);
   }
 
-  /** Patches the primary itself. If it has changed meanwhile, the reconciliation runs again instead. */
+  /**
+   * Patches the primary itself. If it has changed meanwhile, the reconciliation runs again instead.
+   * List `get` and `patch` on the primary in the controller's `permissions`.
+   */
   static patchResource<P extends KubernetesObject = never>(
     resource: NoInfer<Known<P, ResourceUpdate<P>>>,
   ): UpdateControl<P> {

@@ -8,8 +8,10 @@ import type { KeepRule } from './keep.js';
 import type { Matcher, PrimaryToSecondaryMapper, SecondaryToPrimaryMapper } from './relations.js';
 import type { SettingsOf } from './settings.js';
 
+/** The whole cluster, or these namespaces. */
 export type Namespaces = 'all' | readonly string[];
 
+/** How the wait between failed attempts grows. */
 export interface RetryOptions {
   /** 250 ms unless given. */
   readonly initialInterval?: Duration;
@@ -48,6 +50,7 @@ export interface ControllerOptions<P extends KubernetesObject = KubernetesObject
   readonly labelSelector?: LabelSelector;
   /** False drops an event of the primary. Deletions are never dropped. */
   readonly filter?: (primary: P, previous: P | undefined) => boolean;
+  /** A failed reconciliation is retried with a growing wait, and by default for ever. */
   readonly retry?: RetryOptions;
   /** At most `limit` reconciliations of one primary in each `period`. */
   readonly rateLimit?: { readonly limit: number; readonly period: Duration };
@@ -63,10 +66,13 @@ export interface ControllerOptions<P extends KubernetesObject = KubernetesObject
   readonly orderedCleanup?: boolean;
 }
 
+/** What `@ControllerConfiguration` takes. */
 export interface ControllerDeclaration<P extends KubernetesObject> extends ControllerOptions<P> {
+  /** The kind of its primaries. */
   readonly resource: ResourceType<P>;
   /** The key in configuration, logs and metrics. Unless given: the class's name, less `Reconciler`, in lower case. */
   readonly name?: string;
+  /** What the generated role must allow besides: requests made by hand, and `patchResource`. */
   readonly permissions?: readonly Permission[];
 }
 
@@ -133,6 +139,7 @@ export interface PollOptions {
   readonly pollConcurrency?: number;
 }
 
+/** The options of `@Watch`. */
 export type WatchOptions<P extends KubernetesObject, R extends KubernetesObject> = SourceOptions &
   ReadOptions<P, R> & {
     /** The key in configuration. The kind's plural unless given. */

@@ -12,6 +12,7 @@ export interface SelectorReference {
   readonly namespace?: string | undefined;
 }
 
+/** The objects that a primary reads: one reference or selector, a list of them, or nothing. */
 export type References = Reference | SelectorReference | readonly (Reference | SelectorReference)[] | undefined;
 
 /** Says which primaries a secondary belongs to. It must depend on the secondary alone. */

@@ -5,6 +5,7 @@ export interface SettingsValues<Input> {
   readonly '~settings'?: Input;
 }
 
+/** The class that `Settings` gives. */
 export interface SettingsClass<Shape extends z.ZodRawShape = z.ZodRawShape> {
   /** The container fills it from the configuration. Tests may pass values of their own. */
   new (
