@@ -2,7 +2,8 @@ import type { Namespaces } from '../api/options.js';
 import type { KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import type { Caches } from './caches.js';
-import { describeScope, type Informer, type InformerListener, type Selection } from './informer.js';
+import type { Informer, InformerListener } from './informer.js';
+import { describeScope, type Selection } from './selection.js';
 import type { Change } from './store.js';
 
 /** `loaded` is part of a cache's first filling, and `dropped` left with its namespace: neither is news. */

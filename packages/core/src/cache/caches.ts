@@ -6,7 +6,8 @@ import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { compact } from './compact.js';
-import { Informer, type InformerListener, type Selection } from './informer.js';
+import { Informer, type InformerListener } from './informer.js';
+import type { Selection } from './selection.js';
 
 const ALL_NAMESPACES = '';
 const kindId = ({ apiVersion, kind }: ResourceType): string => `${apiVersion}/${kind}`;

@@ -1,26 +1,16 @@
-import { ApiError, type FailureStatus, hasCode } from '../client/errors.js';
+import { isKindGone } from '../client/discovery.js';
+import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../client/errors.js';
 import { collectionPath, query } from '../client/paths.js';
-import type { ServerClient } from '../client/server-client.js';
-import { formatSelector, type Requirement } from '../resource/label-selector.js';
+import { PAGE_SIZE, type ServerClient } from '../client/server-client.js';
+import { formatSelector } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
-import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
+import type { ResourceType } from '../resource/resource-type.js';
 import { backoffDelay } from '../support/backoff.js';
 import { pause, systemClock } from '../support/clock.js';
-import { messageOf } from '../support/errors.js';
 import type { Logger } from '../telemetry/logger.js';
 import { compact } from './compact.js';
+import { describeProblem, describeScope, type Selection } from './selection.js';
 import { type Change, isNewer, Store } from './store.js';
-
-/** `managed` also remembers who owns each field, for the matcher. A function picks what to keep beside metadata. */
-export type Detail = 'managed' | 'full' | 'metadata' | ((object: KubernetesObject) => Partial<KubernetesObject>);
-
-export interface Selection {
-  readonly type: ResourceType;
-  /** Absent for all namespaces, and for cluster-scoped kinds. */
-  readonly namespace: string | undefined;
-  readonly selector: readonly Requirement[];
-  readonly detail: Detail;
-}
 
 /** `failed` has never been filled. A `synced` cache may have a problem too, and is then stale. */
 export type CacheState = 'loading' | 'synced' | 'failed' | 'absent';
@@ -43,12 +33,13 @@ type WatchEvent =
 const RECONNECT = { initialInterval: 200, maxInterval: 15_000, multiplier: 2 };
 /** A watch that ends sooner than this does not count as a recovery, so a server that drops each one is not hammered. */
 const STABLE_WATCH = 2000;
+const SMALLEST_PAGE = 10;
 const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 
 /** Keeps a Store equal to the server: list, watch from there, resume after a break, and list again when it must. */
 export class Informer {
   readonly store = new Store(
-    (change) => this.listeners.forEach((listener) => listener.onChange(change, this)),
+    (change) => this.#tell(change),
     (object) => this.#prepare(object),
   );
   readonly listeners = new Set<InformerListener>();
@@ -58,6 +49,10 @@ export class Informer {
   readonly #abort = new AbortController();
   readonly #labelSelector: string;
   #watchedSince = Infinity;
+  /** Zero asks for all in one reply. */
+  #pageSize = PAGE_SIZE;
+  /** Where the server last ended a watch with an error. */
+  #refusedAt: string | undefined;
 
   constructor(
     readonly selection: Selection,
@@ -87,9 +82,9 @@ export class Informer {
         await this.#watch();
       } catch (error) {
         if (signal.aborted) return;
-        next = next === 'list' || needsList(error) ? 'list' : 'resume';
+        next = next === 'list' || this.#needsList(error) ? 'list' : 'resume';
         if (error instanceof ApiError) retryAfter = (error.retryAfterSeconds ?? 0) * 1000;
-        if (!hasCode(error, 410)) this.#fail(verb, error);
+        if (!hasCode(error, 410)) await this.#fail(verb, error);
       }
       if (systemClock.now() - this.#watchedSince > STABLE_WATCH) setbacks = 0;
       const delay = setbacks++ > 0 || this.problem ? backoffDelay(RECONNECT, setbacks) : 0;
@@ -97,27 +92,35 @@ export class Informer {
     }
   }
 
-  #pages(limit?: number) {
+  #pages(limit: number, labelSelector?: string) {
     const { type, namespace, detail } = this.selection;
     const accept = detail === 'metadata' ? metadataAs('PartialObjectMetadataList') : undefined;
-    // A selector would make the server scan for its one item.
-    const labelSelector = limit ? undefined : this.#labelSelector;
     return this.services.client.pages(type, { namespace, labelSelector, accept, limit, signal: this.#abort.signal });
   }
 
   async #list(): Promise<void> {
     let version = '';
     this.store.beginList();
-    for await (const { items, metadata } of this.#pages()) {
-      for (const item of items) this.store.listed(item);
-      version = metadata.resourceVersion;
+    try {
+      for await (const { items, metadata } of this.#pages(this.#pageSize, this.#labelSelector)) {
+        for (const item of items) this.store.listed(item);
+        version = metadata.resourceVersion;
+      }
+    } catch (error) {
+      // The snapshot expired between two pages, or a page was too much for one reply.
+      if (hasCode(error, 410)) this.#pageSize = 0;
+      else if (error instanceof ConnectionError)
+        this.#pageSize = Math.max((this.#pageSize || PAGE_SIZE) >> 1, SMALLEST_PAGE);
+      throw error;
     }
+    this.#pageSize = PAGE_SIZE;
     this.store.endList(version);
     if (this.state !== 'synced') this.#enter('synced');
   }
 
   /** After etcd is restored from a backup, a watch from our version would just stay silent. */
   async #serverWentBack(): Promise<boolean> {
+    // With a selector, the server would scan for its one item.
     const { value: page } = await this.#pages(1).next();
     return isNewer(this.store.position, (page as { metadata: { resourceVersion: string } }).metadata.resourceVersion);
   }
@@ -144,6 +147,28 @@ export class Informer {
     });
   }
 
+  /** The version is too old, is one that the server has not reached, is refused again, or its kind is gone. */
+  #needsList(error: unknown): boolean {
+    if (!(error instanceof ApiError) || error.code === 429) return false;
+    if (error.code === 410 || error.code === 404) return true;
+    if (error.causes.some(({ reason }) => reason === 'ResourceVersionTooLarge')) return true;
+    if (this.#watchedSince === Infinity) return false;
+    const isRepeated = this.#refusedAt === this.store.position;
+    this.#refusedAt = isRepeated ? undefined : this.store.position;
+    return isRepeated;
+  }
+
+  /** The store has moved on, so a listener that is passed over would never hear of the change. */
+  #tell(change: Change): void {
+    for (const listener of this.listeners) {
+      try {
+        listener.onChange(change, this);
+      } catch (error) {
+        this.services.log.error(`A change to ${this.selection.type.kind} ${change.key} was not handled.`, { error });
+      }
+    }
+  }
+
   #prepare(object: KubernetesObject): KubernetesObject {
     const { type, detail } = this.selection;
     if (detail === 'managed' || detail === 'full') return compact(object, detail === 'managed');
@@ -160,12 +185,16 @@ export class Informer {
     }
   }
 
-  #fail(verb: string, error: unknown): void {
+  async #fail(verb: string, error: unknown): Promise<void> {
+    const { signal } = this.#abort;
+    const { client } = this.services;
+    const isGone = hasCode(error, 404) && (await isKindGone(await client.transport(), this.selection.type, signal));
+    if (signal.aborted) return;
     const problem = describeProblem(this.selection, verb, error);
     if (problem !== this.problem) this.services.log.warn(problem);
     this.problem = problem;
     this.services.onFailure(this.selection.type);
-    if (hasCode(error, 404)) {
+    if (isGone) {
       if (this.state === 'absent') return;
       this.store.beginList();
       this.store.endList('');
@@ -192,25 +221,4 @@ function parseEvent(line: string): WatchEvent {
   } catch {
     throw new Error('the watch sent a line that is not JSON');
   }
-}
-
-/** The version is too old, is one that the server has not reached, or its kind is gone. */
-function needsList(error: unknown): boolean {
-  if (hasCode(error, 410, 404)) return true;
-  return error instanceof ApiError && error.causes.some(({ reason }) => reason === 'ResourceVersionTooLarge');
-}
-
-export function describeScope({ type, namespace }: Selection): string {
-  if (type.scope === 'Cluster') return qualifiedName(type);
-  return `${qualifiedName(type)} in ${namespace ? `namespace ${namespace}` : 'all namespaces'}`;
-}
-
-function describeProblem(selection: Selection, verb: string, error: unknown): string {
-  const { type, namespace } = selection;
-  if (hasCode(error, 404)) {
-    return `The server does not serve ${qualifiedName(type)} in version ${type.version}. Install its CRD; no restart is needed.`;
-  }
-  if (!hasCode(error, 403)) return `Cannot watch ${describeScope(selection)}: ${messageOf(error)}`;
-  const role = namespace ? 'Role' : 'ClusterRole';
-  return `Forbidden to ${verb} ${describeScope(selection)}. Grant list and watch on it in a ${role}; no restart is needed.`;
 }

@@ -17,9 +17,12 @@ interface News {
   readonly overrides: boolean;
 }
 
-/** Versions of one kind are decimal numbers that only grow. */
+const DECIMAL = /^\d*$/;
+
+/** Versions of one kind are decimal numbers that only grow. An extension server's may be any text, and have no order. */
 export function isNewer(version: string, than: string): boolean {
-  return version.length === than.length ? version > than : version.length > than.length;
+  const isGreater = version.length === than.length ? version > than : version.length > than.length;
+  return isGreater && DECIMAL.test(version) && DECIMAL.test(than);
 }
 
 /**
@@ -145,9 +148,9 @@ export class Store {
       this.#objects.delete(key);
       return this.report({ key, previous, current: undefined, writer });
     }
-    if (known !== undefined && (overrides ? version === known : !isNewer(version, known))) return;
+    if (known !== undefined && (version === known || (!overrides && isNewer(known, version)))) return;
     const removed = this.#removed.get(key);
-    if (removed && !overrides && (removed.uid === object.metadata.uid || !isNewer(version, removed.version))) return;
+    if (removed && !overrides && (removed.uid === object.metadata.uid || isNewer(removed.version, version))) return;
     const current = this.prepare(object);
     this.#objects.set(key, current);
     this.report({ key, previous, current, writer });

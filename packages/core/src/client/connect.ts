@@ -41,6 +41,8 @@ export interface Connection {
   readonly transport: Transport;
   /** Whether the Pod's service account is in use. */
   readonly inCluster: boolean;
+  /** Whether the process runs in a Pod, whichever credentials it uses. */
+  readonly inPod: boolean;
   /** The namespace of the service account or of the context. */
   readonly namespace: string | undefined;
   /** The same server and identity, for client-node's own APIs. The first call loads that library. */
@@ -73,6 +75,7 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   return {
     transport: new HttpTransport({ ...options, server: addressOf(target.server), routes }),
     inCluster: source.inCluster,
+    inPod: Boolean(options.env.KUBERNETES_SERVICE_HOST),
     namespace: target.namespace,
     kubeConfig: () => (kubeConfig ??= toKubeConfig(target)),
   };

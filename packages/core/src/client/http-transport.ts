@@ -91,7 +91,8 @@ export class HttpTransport implements Transport {
       }
       const error = refusal(reply.code, reply.headers['retry-after'], reply.body);
       const seconds = error.retryAfterSeconds ?? Infinity;
-      if (!hasCode(error, 429, 503) || seconds > LONGEST_WAIT_SECONDS || retries++ >= MOST_RETRIES) throw error;
+      const isPassing = error.code === 429 || error.code >= 500;
+      if (!isPassing || seconds > LONGEST_WAIT_SECONDS || retries++ >= MOST_RETRIES) throw error;
       const wait = seconds * 1000 * (1 + 0.1 * Math.random());
       await abortable<void>([request.signal, this.#closing.signal], (resolve) => systemClock.after(wait, resolve));
       route = routes.current() ?? route;

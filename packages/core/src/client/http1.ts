@@ -1,3 +1,4 @@
+import { constants } from 'node:buffer';
 import http, { type ClientRequest, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
@@ -69,8 +70,9 @@ export class Http1 {
         const chunks: Buffer[] = [];
         response.on('error', broken).on('data', (chunk: Buffer) => chunks.push(chunk));
         response.on('end', () => {
-          finish();
           const whole = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+          if (whole.length > constants.MAX_STRING_LENGTH) return broken('the answer is too large to read');
+          finish();
           resolve({ code: response.statusCode ?? 0, headers: response.headers, body: whole.toString() });
         });
       });

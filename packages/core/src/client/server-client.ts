@@ -46,7 +46,7 @@ export interface PageOptions extends ListOptions {
 
 type Write = Pick<ApiRequest, 'method' | 'path' | 'contentType'> & { readonly content: object };
 
-const PAGE_SIZE = 500;
+export const PAGE_SIZE = 500;
 
 /** The Client, on a Transport. */
 export class ServerClient extends Client {
@@ -77,9 +77,13 @@ export class ServerClient extends Client {
   }
 
   async list<R extends KubernetesObject>(type: ResourceType<R>, options: ListOptions = {}): Promise<R[]> {
-    const items: R[] = [];
-    for await (const page of this.pages(type, options)) items.push(...page.items);
-    return items;
+    const gather = async (limit: number): Promise<R[]> => {
+      const pages: R[][] = [];
+      for await (const { items } of this.pages(type, { ...options, limit })) pages.push(items);
+      return pages.flat();
+    };
+    // A snapshot can expire between two pages. One reply cannot.
+    return gather(PAGE_SIZE).catch((error: unknown) => (hasCode(error, 410) ? gather(0) : Promise.reject(error)));
   }
 
   /** One consistent snapshot, a page at a time. */

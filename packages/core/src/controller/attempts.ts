@@ -1,4 +1,6 @@
 import type { Context } from '../api/context.js';
+import { DependentsError } from '../api/reconciler.js';
+import { ApiError } from '../client/errors.js';
 import type { ControllerSpec } from '../config/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { backoffDelay, jittered } from '../support/backoff.js';
@@ -35,7 +37,8 @@ export class Attempts {
     const consider = (reason: string, milliseconds: number): void => {
       if (!next || milliseconds < next.milliseconds) next = { reason, milliseconds };
     };
-    if (failure && !failure.isTerminal && !isLast) consider('retry', backoffDelay(retry, attempt));
+    if (failure && !failure.isTerminal && !isLast)
+      consider('retry', Math.max(backoffDelay(retry, attempt), waitAskedBy(failure.error)));
     if (rescheduleAfter !== undefined) consider('reschedule', rescheduleAfter);
     if (resync > 0)
       consider(
@@ -48,6 +51,12 @@ export class Attempts {
   forget(key: string): void {
     this.#failures.delete(key);
   }
+}
+
+/** The server's Retry-After, in milliseconds. */
+function waitAskedBy(error: Error): number {
+  if (error instanceof DependentsError) return Math.max(...[...error.errors.values()].map(waitAskedBy));
+  return error instanceof ApiError ? (error.retryAfterSeconds ?? 0) * 1000 : 0;
 }
 
 /** A change in any of these is a fresh start. */

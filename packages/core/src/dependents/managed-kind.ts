@@ -1,7 +1,7 @@
 import type { DesiredState } from '../apply/desired-state.js';
 import { OPERATOR_LABEL } from '../apply/marks.js';
 import { type Caller, ObjectWriter, type Plan } from '../apply/object-writer.js';
-import type { Selection } from '../cache/informer.js';
+import type { Selection } from '../cache/selection.js';
 import type { DependentSpec } from '../config/specs.js';
 import type { WiredDependent } from '../config/wired.js';
 import { formatSelector, matchesSelector } from '../resource/label-selector.js';

@@ -1,6 +1,6 @@
 import { CacheView, type ViewListener } from '../cache/cache-view.js';
 import type { Caches } from '../cache/caches.js';
-import type { Selection } from '../cache/informer.js';
+import type { Selection } from '../cache/selection.js';
 import { qualifiedName } from '../resource/resource-type.js';
 
 /** A dependent's cache. It remembers the primaries that found it unusable, and wakes them when that changes. */

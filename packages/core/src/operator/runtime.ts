@@ -133,9 +133,9 @@ export class Runtime {
 
   async #open(): Promise<void> {
     const { spec, metrics, controllers } = this.assembly;
-    const { transport, inCluster } = this.connection;
+    const { transport, inCluster, inPod } = this.connection;
     if (spec.http.enabled) {
-      this.#http = await HttpServer.listen(spec.http.host ?? (inCluster ? undefined : '127.0.0.1'), spec.http.port, {
+      this.#http = await HttpServer.listen(spec.http.host ?? (inPod ? undefined : '127.0.0.1'), spec.http.port, {
         metrics,
         problems: () => this.problems(),
         kinds: () => controllers.map((controller) => qualifiedName(controller.spec.resource)),

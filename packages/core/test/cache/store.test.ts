@@ -188,3 +188,21 @@ test('versions compare as numbers of any size', () => {
     { seed: 1 },
   );
 });
+
+test('versions that are not numbers have no order, so only the watch moves an object', () => {
+  const store = new Store(
+    () => {},
+    (object) => object,
+  );
+  const at = (resourceVersion: string) => ({
+    apiVersion: 'v1',
+    kind: 'Thing',
+    metadata: { name: 'a', uid: 'u', resourceVersion },
+  });
+  store.watched('ADDED', at('m'));
+  store.watched('MODIFIED', at('c'));
+  store.observe(at('z'));
+  expect(store.objects.get('a')).toEqual(at('c'));
+  store.watched('DELETED', at('a'));
+  expect(store.objects.size).toBe(0);
+});

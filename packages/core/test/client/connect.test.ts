@@ -46,6 +46,7 @@ describe('finding the cluster', () => {
     ];
     expect(found.map((one) => one.namespace)).toEqual(['option', 'variable', namespace, 'home']);
     expect(found.map((one) => one.inCluster)).toEqual([false, false, true, false]);
+    expect(found.map((one) => one.inPod)).toEqual([true, true, true, false]);
     expect((await whoAmI(found[2].transport)).username).toBe(`system:serviceaccount:${namespace}:robot`);
   });
 

@@ -61,6 +61,7 @@ describe('requests', () => {
     expect(proxy.requests[1].at - proxy.requests[0].at).toBeGreaterThanOrEqual(990);
     for (const [fault, attempts] of [
       [busy(0, 503), 6],
+      [busy(0, 504), 6],
       [busy(3600), 1],
       [{ refuse: 503 }, 1],
     ] as const) {

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { type Context, Dependent, UpdateControl, Watch } from 'kube-tender';
 import { ConfigMap } from 'kube-tender/kinds';
 import { eventually, type OperatorTest } from 'kube-tender/testing';
-import { put, withWidgets } from '../controller/harness.js';
+import { nextOf, put, withWidgets } from '../controller/harness.js';
 import { Sheet, Widget } from '../controller/widget.js';
 
 const dependents = [Dependent(Sheet)];
@@ -93,6 +93,51 @@ test('a 403 is never taken for an empty list, at startup or when listing again',
     expect(t.proxy.writes.filter(({ body }) => body.includes('"size":0'))).toEqual([]);
   });
 });
+
+test('a 404 from a gateway is not taken for a kind that is gone', () =>
+  withWidgets({}, { dependents }, async (t) => {
+    await put(t, 'a');
+    await t.settled();
+    const lift = t.proxy.inject({ resource: 'widgets' }, { refuse: 404 });
+    t.proxy.cutWatches('reset');
+    await eventually(() => expect(t.problems().join()).toMatch(/does not serve widgets/));
+    expect(t.explain(Widget, 'a')[0]?.isWatched).toBe(true);
+    lift();
+    await eventually(() => expect(t.problems()).toEqual([]));
+  }));
+
+test('a second error at one place in a watch brings a new list', () =>
+  withWidgets({}, {}, async (t) => {
+    for (const lists of [1, 1, 2]) {
+      await untilWatching(t, 1);
+      expect(fullLists(t)).toHaveLength(lists);
+      // Or a bookmark could move the place.
+      t.proxy.pauseWatches();
+      t.proxy.cutWatches({ error: 500 });
+      await eventually(() => expect(t.problems()).not.toEqual([]));
+      await eventually(() => expect(t.problems()).toEqual([]));
+    }
+  }));
+
+test.each([
+  ['expires is asked for in one reply', { refuse: 410, reason: 'Expired' }, '0'],
+  ['breaks is asked for in smaller pages', { loseReply: true } as const, '250'],
+])('a list that %s', (_, fault, limit) =>
+  withWidgets({}, { kit: { start: false } }, async (t) => {
+    await put(t, 'a');
+    t.proxy.inject(({ query }) => query.get('limit') === '500', fault);
+    await t.start();
+    await t.ready(Widget, 'a');
+    expect(t.proxy.find(({ query }) => query.get('limit') === limit)).toHaveLength(1);
+  }),
+);
+
+test('a retry waits for as long as the server has asked', () =>
+  withWidgets({}, { dependents, resync: 0 }, async (t) => {
+    t.proxy.inject({ resource: 'configmaps', write: true }, { refuse: 429, headers: { 'retry-after': '600' } });
+    await put(t, 'a');
+    await eventually(() => expect(nextOf(t, 'a')).toEqual({ reason: 'retry', milliseconds: 600_000 }));
+  }));
 
 test('with more than 100 watches, the last namespace is heard too', () =>
   withWidgets({}, { dependents }, async (t) => {

@@ -1,0 +1,32 @@
+import { hasCode } from '../client/errors.js';
+import type { Requirement } from '../resource/label-selector.js';
+import type { KubernetesObject } from '../resource/object.js';
+import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
+import { messageOf } from '../support/errors.js';
+
+/** `managed` also remembers who owns each field, for the matcher. A function picks what to keep beside metadata. */
+export type Detail = 'managed' | 'full' | 'metadata' | ((object: KubernetesObject) => Partial<KubernetesObject>);
+
+/** What one informer holds. */
+export interface Selection {
+  readonly type: ResourceType;
+  /** Absent for all namespaces, and for cluster-scoped kinds. */
+  readonly namespace: string | undefined;
+  readonly selector: readonly Requirement[];
+  readonly detail: Detail;
+}
+
+export function describeScope({ type, namespace }: Selection): string {
+  if (type.scope === 'Cluster') return qualifiedName(type);
+  return `${qualifiedName(type)} in ${namespace ? `namespace ${namespace}` : 'all namespaces'}`;
+}
+
+export function describeProblem(selection: Selection, verb: string, error: unknown): string {
+  const { type, namespace } = selection;
+  if (hasCode(error, 404)) {
+    return `The server does not serve ${qualifiedName(type)} in version ${type.version}. Install its CRD; no restart is needed.`;
+  }
+  if (!hasCode(error, 403)) return `Cannot watch ${describeScope(selection)}: ${messageOf(error)}`;
+  const role = namespace ? 'Role' : 'ClusterRole';
+  return `Forbidden to ${verb} ${describeScope(selection)}. Grant list and watch on it in a ${role}; no restart is needed.`;
+}
