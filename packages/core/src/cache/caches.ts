@@ -73,7 +73,8 @@ export class Caches implements WriteObserver {
   /** Takes in an object that was just read or written, ahead of the watches. It is frozen in place. */
   observe(type: ResourceType, object: KubernetesObject, writer?: string): void {
     const informers = this.#covering(type, object.metadata.namespace);
-    compact(object, writer === undefined || informers.some(({ selection }) => selection.detail === 'managed'));
+    const peer = informers[0]?.store.objects.get(keyOf(object.metadata)) ?? informers[0]?.latest;
+    compact(object, writer === undefined || informers.some(({ selection }) => selection.detail === 'managed'), peer);
     for (const { store, selection } of informers) {
       if (matchesSelector(selection.selector, object.metadata.labels)) store.observe(object, writer);
     }

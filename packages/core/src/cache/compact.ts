@@ -1,5 +1,6 @@
 import type { KubernetesObject, ManagedFieldsEntry } from '../resource/object.js';
-import { deepFreeze } from '../support/json.js';
+import { freezeSharing } from '../support/freeze.js';
+import { jsonEqual } from '../support/json.js';
 
 /** A node of `fieldsV1`: `f:name` is a field, `k:{…}` a keyed item, `v:…` a set's value, `.` the node itself. */
 export interface FieldSet {
@@ -20,17 +21,24 @@ const shapes = new Map<string, readonly FieldOwner[]>();
 
 /**
  * Makes an object fit for a cache, in place: frozen, and without managedFields, which are half its size.
- * Objects of one dependent nearly always have the same managed fields, so those are kept once for all of them.
+ * Objects of one dependent are much alike, so whatever equals the same part of `peer`, compacted before, is shared.
  */
-export function compact<R extends KubernetesObject>(object: R, keepFieldOwners: boolean): R {
+export function compact<R extends KubernetesObject>(object: R, keepFieldOwners: boolean, peer?: KubernetesObject): R {
   if (Object.isFrozen(object)) return object;
   const { managedFields } = object.metadata;
   if (managedFields) {
-    if (keepFieldOwners) ownersByObject.set(object, shapeOf(managedFields));
-    // The server sends it last, and deleting the last property keeps V8's fast layout.
-    delete object.metadata.managedFields;
+    if (keepFieldOwners) ownersByObject.set(object, shapeOf(managedFields, peer && ownersByObject.get(peer)));
+    object.metadata = withoutManagedFields(object.metadata);
   }
-  return deepFreeze(object);
+  const shared = freezeSharing(object, peer);
+  return shared === object ? object : Object.freeze(object);
+}
+
+/** A copy, since `delete` would turn the object into a hash table of several times its size. */
+function withoutManagedFields<Meta extends object>(metadata: Meta): Meta {
+  const copy = {} as Meta;
+  for (const name in metadata) if (name !== 'managedFields') copy[name] = metadata[name];
+  return copy;
 }
 
 /** Who owns which fields of a compacted object, but for its status and its owner references. */
@@ -38,7 +46,10 @@ export function fieldOwnersOf(object: KubernetesObject): readonly FieldOwner[] {
   return ownersByObject.get(object) ?? NO_OWNERS;
 }
 
-function shapeOf(entries: readonly ManagedFieldsEntry[]): readonly FieldOwner[] {
+function shapeOf(
+  entries: readonly ManagedFieldsEntry[],
+  likely: readonly FieldOwner[] | undefined,
+): readonly FieldOwner[] {
   const owners: FieldOwner[] = [];
   for (const { manager = 'unknown', operation, subresource, fieldsV1 } of entries) {
     if (subresource === 'status' || !fieldsV1) continue;
@@ -47,6 +58,7 @@ function shapeOf(entries: readonly ManagedFieldsEntry[]): readonly FieldOwner[] 
     if (fields['f:metadata']) fields['f:metadata']['f:ownerReferences'] = undefined;
     owners.push({ manager, isApply: operation === 'Apply' && !subresource, fields });
   }
+  if (likely && jsonEqual(owners, likely)) return likely;
   const text = JSON.stringify(owners);
   const known = shapes.get(text);
   if (known) return known;

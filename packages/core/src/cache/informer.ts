@@ -40,12 +40,14 @@ const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta
 export class Informer {
   readonly store = new Store(
     (change) => this.#tell(change),
-    (object) => this.#prepare(object),
+    (object, previous) => (this.latest = this.#prepare(object, previous ?? this.latest)),
   );
   readonly listeners = new Set<InformerListener>();
   state: CacheState = 'loading';
   /** What is wrong, with the mend where there is one. */
   problem: string | undefined;
+  /** The object cached last, with which the next shares what they have in common. */
+  latest: KubernetesObject | undefined;
   readonly #abort = new AbortController();
   readonly #labelSelector: string;
   #watchedSince = Infinity;
@@ -169,10 +171,10 @@ export class Informer {
     }
   }
 
-  #prepare(object: KubernetesObject): KubernetesObject {
+  #prepare(object: KubernetesObject, peer: KubernetesObject | undefined): KubernetesObject {
     const { type, detail } = this.selection;
-    if (detail === 'managed' || detail === 'full') return compact(object, detail === 'managed');
-    const identity = { apiVersion: type.apiVersion, kind: type.kind, metadata: compact(object, false).metadata };
+    if (detail === 'managed' || detail === 'full') return compact(object, detail === 'managed', peer);
+    const identity = { apiVersion: type.apiVersion, kind: type.kind, metadata: compact(object, false, peer).metadata };
     if (detail === 'metadata') return compact(identity, false);
     try {
       return compact({ ...detail(object), ...identity }, false);

@@ -40,7 +40,7 @@ export class Store {
   constructor(
     private readonly report: (change: Change) => void,
     /** Turns an object into its cached form. Stale ones never get here. */
-    private readonly prepare: (object: KubernetesObject) => KubernetesObject,
+    private readonly prepare: (object: KubernetesObject, previous: KubernetesObject | undefined) => KubernetesObject,
   ) {}
 
   /** The version up to which the list and the watch have told everything. */
@@ -151,7 +151,7 @@ export class Store {
     if (known !== undefined && (version === known || (!overrides && isNewer(known, version)))) return;
     const removed = this.#removed.get(key);
     if (removed && !overrides && (removed.uid === object.metadata.uid || isNewer(removed.version, version))) return;
-    const current = this.prepare(object);
+    const current = this.prepare(object, previous);
     this.#objects.set(key, current);
     this.report({ key, previous, current, writer });
   }

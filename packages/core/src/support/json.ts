@@ -92,10 +92,3 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
   }
   return merged;
 }
-
-export function deepFreeze<T>(value: T): T {
-  if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value;
-  if (Array.isArray(value)) for (const item of value) deepFreeze(item);
-  else for (const key in value) deepFreeze(value[key]);
-  return Object.freeze(value);
-}

@@ -1,17 +1,20 @@
-import { type Attributes, type SpanOptions, SpanStatusCode, trace } from '@opentelemetry/api';
+import { type Attributes, ProxyTracerProvider, type SpanOptions, SpanStatusCode, trace } from '@opentelemetry/api';
 import { asError } from '../support/errors.js';
+
+const SCOPE = 'kube-tender';
 
 /** For work that would otherwise join the trace of whatever queued it, in a chain with no end. */
 export const NEW_TRACE: SpanOptions = { root: true };
 
-/** Runs the task in a span. With no OpenTelemetry SDK installed, the attributes are never built. */
+/** Runs the task in a span. With no OpenTelemetry SDK installed, it only runs the task. */
 export function traced<T>(
   name: string,
   attributes: () => Attributes,
   task: () => Promise<T>,
   options: SpanOptions = {},
 ): Promise<T> {
-  return trace.getTracer('kube-tender').startActiveSpan(name, options, (span) => {
+  if (!isSdkInstalled()) return task();
+  return trace.getTracer(SCOPE).startActiveSpan(name, options, (span) => {
     if (!span.isRecording()) return task();
     span.setAttributes(attributes());
     return task()
@@ -27,4 +30,10 @@ export function traced<T>(
 /** Marks the active span as failed, for a step that reports its failure and does not throw it. */
 export function markSpanFailed(error: Error): void {
   trace.getActiveSpan()?.setStatus({ code: SpanStatusCode.ERROR }).setAttribute('error.type', error.name);
+}
+
+/** Asked each time, since an SDK may be installed late. The API's own stand-ins allocate a span and a context. */
+function isSdkInstalled(): boolean {
+  const provider = trace.getTracerProvider();
+  return !(provider instanceof ProxyTracerProvider) || provider.getDelegateTracer(SCOPE) !== undefined;
 }

@@ -2,12 +2,13 @@ import type { BulkDependent, KubernetesDependent, SharedDependent } from '../../
 import type { Reference } from '../../../core/src/api/relations.js';
 import { isMap } from 'node:util/types';
 import { desiredState, targetOf } from '../../../core/src/apply/desired-state.js';
+import { compact } from '../../../core/src/cache/compact.js';
 import type { WiredDependent } from '../../../core/src/config/wired.js';
 import { keyOfReference } from '../../../core/src/dependents/mapped-primaries.js';
 import type { Run, Runner, Step } from '../../../core/src/dependents/runner.js';
 import { type Desired, type KubernetesObject, keyOf, parseKey } from '../../../core/src/resource/object.js';
 import type { ResourceType } from '../../../core/src/resource/resource-type.js';
-import { applyMergePatch, deepFreeze } from '../../../core/src/support/json.js';
+import { applyMergePatch } from '../../../core/src/support/json.js';
 
 type Any = KubernetesObject;
 type Wanted = Desired<Any>;
@@ -17,7 +18,7 @@ export function asStored(type: ResourceType, object: Wanted, near: Partial<Any['
   const target = targetOf(type, object, near);
   const uid = `uid-of-${target.name}`;
   const metadata = { uid, resourceVersion: '1', generation: 1, ...object.metadata, ...target };
-  return deepFreeze(structuredClone({ ...object, apiVersion: type.apiVersion, kind: type.kind, metadata }));
+  return compact(structuredClone({ ...object, apiVersion: type.apiVersion, kind: type.kind, metadata }), false);
 }
 
 /** Takes a dependent's turn in the workflow with no cluster: it asks the user's code, and keeps the answer. */
