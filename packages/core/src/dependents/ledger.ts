@@ -16,6 +16,13 @@ export interface Entry {
   readonly ready: boolean;
   readonly reason?: string | undefined;
   readonly error?: Error | undefined;
+  /** It waits, and its empty value does not mean that there is nothing. */
+  readonly isUnread?: boolean;
+}
+
+/** Thrown at a dependent that reads an unread one, and so must wait too. */
+export class WaitingDependentError extends Error {
+  override readonly name = 'WaitingDependentError';
 }
 
 /** Thrown by a read of a dependent that failed with nothing to show. It adds nothing to that failure. */
@@ -26,6 +33,8 @@ export class UnreadableDependentError extends Error {
 /** What has become of each dependent in one reconciliation, and the lookups that a Context offers on it. */
 export class Ledger {
   readonly #entries = new Map<string, Entry>();
+  /** While dependents take their turns. What they read decides what is written and deleted. */
+  isInTurns = false;
 
   constructor(private readonly dependents: readonly WiredDependent[]) {}
 
@@ -97,7 +106,8 @@ export class Ledger {
   }
 
   #valueOf({ spec: { name } }: WiredDependent): unknown {
-    const { value, error } = this.#after(name);
+    const { value, error, isUnread } = this.#after(name);
+    if (isUnread && this.isInTurns) throw new WaitingDependentError(`it reads ${name}`);
     if (value !== UNKNOWN) return value;
     throw new UnreadableDependentError(`"${name}" could not be read: ${error?.message}`, { cause: error });
   }

@@ -1,8 +1,8 @@
 import type { BulkDependent, KubernetesDependent } from '../api/dependents.js';
 import { desiredState, targetOf } from '../apply/desired-state.js';
-import { asOwner, canReference, markOf } from '../apply/marks.js';
+import { asOwner, canReference } from '../apply/marks.js';
 import { isConflict, type ObjectWriter } from '../apply/object-writer.js';
-import { soleOwnership } from '../apply/ownership.js';
+import { hasOwnership, type Ownership, soleOwnership } from '../apply/ownership.js';
 import type { WiredDependent } from '../config/wired.js';
 import { type Desired, type KubernetesObject, keyOf, type ObjectKey } from '../resource/object.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
@@ -70,7 +70,9 @@ export class OwnedRunner implements Runner {
     if (this.wired.spec.keepOnDeletion || orphaning) return { outcome: 'skipped', value: this.empty };
     await this.#objects.requireCache(run);
     if (isCleanup) await this.#objects.catchUp(run);
-    const items = await this.#objects.delete([...this.#objects.of(run), ...this.#objects.straysOf(run)], run);
+    // While the primary lives, a stray may be a renamed dependent's that has yet to claim it.
+    const strays = isCleanup ? this.#objects.straysOf(run) : [];
+    const items = await this.#objects.delete([...this.#objects.of(run), ...strays], run);
     const left = this.host.client.isPreview ? [] : this.#objects.of(run);
     const step = summarise(items, this.#valueOf(left));
     const waiting = left[0] && `${this.type.kind} ${keyOf(left[0].metadata)} is being deleted`;
@@ -102,7 +104,18 @@ export class OwnedRunner implements Runner {
     const { matcher, spec } = this.wired;
     const [only] = owned;
     if (typeof matcher !== 'object' || !matcher.isCurrent || spec.role === 'bulk' || owned.length !== 1) return false;
-    return only !== undefined && !only.metadata.deletionTimestamp && matcher.isCurrent(only, run.primary, run.context);
+    if (!only || only.metadata.deletionTimestamp || !this.#isTied(only, run)) return false;
+    return matcher.isCurrent(only, run.primary, run.context);
+  }
+
+  /** No matcher may skip a change of ownership: the garbage collector would take an object that is now to be kept. */
+  #isTied(live: Any, run: Run): boolean {
+    return hasOwnership(live, this.#ownership(run, live.metadata.namespace));
+  }
+
+  #ownership({ primary }: Run, namespace: string | undefined): Ownership {
+    const maker = { operator: this.host.operator, mark: this.#claimant.mark };
+    return soleOwnership(maker, asOwner(primary), namespace, this.wired.spec.keepOnDeletion);
   }
 
   async #wanted({ primary, context }: Run, live: Any[] | Any | undefined): Promise<Wanted[]> {
@@ -152,15 +165,13 @@ export class OwnedRunner implements Runner {
       const waiting = claimAlone(live, primary, this.#claimant);
       if (waiting) return { subject, waiting };
       if (live.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
-      const mayAsk = spec.role === 'bulk' && typeof matcher === 'object' && markOf(live) === this.#claimant.mark;
+      const mayAsk = spec.role === 'bulk' && typeof matcher === 'object' && this.#isTied(live, run);
       if (mayAsk && (await matcher.isCurrent?.(live, primary, run.context))) return { subject, object: live };
     }
     const state = desiredState(this.type, desired, target);
     requireSelected(state, spec);
     if (!spec.keepOnDeletion && !canReference(primary.metadata, target.namespace)) await run.requireFinalizer();
-    const maker = { operator: this.host.operator, mark: this.#claimant.mark };
-    const ownership = soleOwnership(maker, asOwner(primary), target.namespace, spec.keepOnDeletion);
-    const plan = await this.#writer.plan(state, live, ownership, run);
+    const plan = await this.#writer.plan(state, live, this.#ownership(run, target.namespace), run);
     return plan ? carryOut(plan, subject, this.#writer, run) : { subject, object: live };
   }
 

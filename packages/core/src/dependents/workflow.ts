@@ -1,7 +1,8 @@
 import type { DependentSpec } from '../config/specs.js';
+import { qualifiedName } from '../resource/resource-type.js';
 import { asError } from '../support/errors.js';
 import { markSpanFailed, traced } from '../telemetry/tracing.js';
-import type { Entry, Ledger } from './ledger.js';
+import { type Entry, type Ledger, WaitingDependentError } from './ledger.js';
 import { type Run, type Runner, UNKNOWN } from './runner.js';
 
 export interface Stage {
@@ -33,6 +34,7 @@ export class Workflow {
 
   async reconcile(run: Run, ledger: Ledger): Promise<void> {
     const turns = new Map<string, Promise<void>>();
+    ledger.isInTurns = true;
     for (const stage of this.#dependents) {
       const take = () => this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));
       if (!this.parallel) await take();
@@ -43,11 +45,15 @@ export class Workflow {
         );
     }
     if (this.parallel) await Promise.all(turns.values());
+    ledger.isInTurns = false;
     const absent = this.#dependents.filter(({ spec }) => ledger.entry(spec.name)?.standing === 'absent');
     if (absent.length > 0) await this.#remove(absent, run, ledger, false);
     // Only after a whole pass: a renamed dependent that has not had its turn would lose its object.
-    const isWhole = this.#dependents.every(({ spec }) => ledger.entry(spec.name)?.ready);
-    if (isWhole) for (const { runner } of this.#dependents) await runner.pruneStrays?.(run);
+    if (!this.#dependents.every(({ spec }) => ledger.entry(spec.name)?.ready)) return;
+    const leftOut = this.#dependents.filter(({ spec }) => ledger.entry(spec.name)?.standing === 'unavailable');
+    for (const { runner } of this.#dependents) {
+      if (!leftOut.some((stage) => isSameKind(stage.runner, runner))) await runner.pruneStrays?.(run);
+    }
   }
 
   /** Fills the ledger with what exists, for the reconciler's `cleanup` to read. */
@@ -73,7 +79,8 @@ export class Workflow {
     return this.#remove(this.#dependents, run, ledger, true);
   }
 
-  async #settle({ spec }: Stage, run: Run, ledger: Ledger, task: () => Promise<Entry>): Promise<void> {
+  async #settle(stage: Stage, run: Run, ledger: Ledger, task: () => Promise<Entry>): Promise<void> {
+    const { spec } = stage;
     await traced(
       `dependent ${spec.name}`,
       () => ({ 'tender.dependent': spec.name }),
@@ -83,7 +90,10 @@ export class Workflow {
           run.signal.throwIfAborted();
           entry = await task();
         } catch (thrown) {
-          entry = { outcome: 'failed', standing: 'blocked', ready: false, value: UNKNOWN, error: asError(thrown) };
+          entry =
+            thrown instanceof WaitingDependentError
+              ? await this.#blocked(stage, run, thrown.message)
+              : { outcome: 'failed', standing: 'blocked', ready: false, value: UNKNOWN, error: asError(thrown) };
         }
         if (entry.error) markSpanFailed(entry.error);
         ledger.set(spec.name, entry);
@@ -93,8 +103,8 @@ export class Workflow {
 
   async #reconcile({ spec, runner }: Stage, run: Run, ledger: Ledger): Promise<Entry> {
     const { primary, context } = run;
-    const skipped = (standing: Entry['standing'], reason: string, value = runner.empty): Entry => {
-      return { outcome: 'skipped', standing, ready: standing !== 'blocked', value, reason };
+    const skipped = (standing: 'absent' | 'unavailable', reason: string): Entry => {
+      return { outcome: 'skipped', standing, ready: true, value: runner.empty, reason };
     };
     const parent = (standing: Entry['standing']) =>
       spec.dependsOn.find((name) => ledger.entry(name)?.standing === standing);
@@ -102,12 +112,13 @@ export class Workflow {
       const [absent, unavailable, blocked] = [parent('absent'), parent('unavailable'), parent('blocked')];
       if (absent) return skipped('absent', `it depends on ${absent}, which does not exist`);
       if (unavailable) return skipped('unavailable', `it depends on ${unavailable}, which is skipped`);
-      if (blocked) return skipped('blocked', `it depends on ${blocked}`, await this.#whatExists({ spec, runner }, run));
+      if (blocked) return this.#blocked({ spec, runner }, run, `it depends on ${blocked}`);
     }
     if (spec.optional && runner.source?.isAbsent(run.key)) return skipped('unavailable', 'its CRD is not installed');
     if (spec.existsWhen && !(await spec.existsWhen(primary, context))) return skipped('absent', 'existsWhen is false');
 
     const { outcome, value, waiting, error } = await runner.reconcile(run).catch(async (thrown: unknown) => {
+      if (thrown instanceof WaitingDependentError) throw thrown;
       const existing = spec.role === 'single' || spec.role === 'bulk' ? await runner.observe(run) : UNKNOWN;
       return { outcome: 'failed' as const, value: existing, waiting: undefined, error: asError(thrown) };
     });
@@ -118,10 +129,12 @@ export class Workflow {
   }
 
   /** Only owned objects can be found without running the user's code, which may need what is waited for. */
-  #whatExists({ spec, runner }: Stage, run: Run): unknown {
-    return spec.role === 'single' || spec.role === 'bulk'
-      ? runner.observe(run).catch(() => runner.empty)
-      : runner.empty;
+  async #blocked({ spec, runner }: Stage, run: Run, reason: string): Promise<Entry> {
+    const isOwned = spec.role === 'single' || spec.role === 'bulk';
+    const found = isOwned ? await runner.observe(run).catch(() => UNKNOWN) : UNKNOWN;
+    const isUnread = found === UNKNOWN;
+    const value = isUnread ? runner.empty : found;
+    return { outcome: 'skipped', standing: 'blocked', ready: false, value, reason, isUnread };
   }
 
   async #remove(stages: readonly Stage[], run: Run, ledger: Ledger, isCleanup: boolean): Promise<boolean> {
@@ -155,4 +168,8 @@ export class Workflow {
     if (spec.deletedWhen) run.wakeAfter(RECHECK_DELETED_WHEN);
     return { ...gone, outcome, ready: false, reason: waiting ?? 'deletedWhen is false' };
   }
+}
+
+function isSameKind({ source: a }: Runner, { source: b }: Runner): boolean {
+  return a !== undefined && b !== undefined && qualifiedName(a.view.type) === qualifiedName(b.view.type);
 }

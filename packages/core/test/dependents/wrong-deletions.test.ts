@@ -1,0 +1,103 @@
+import { describe, expect, test } from '@jest/globals';
+import { defineResource, Dependent } from 'kube-tender';
+import { ConfigMap } from 'kube-tender/kinds';
+import { withOperator } from 'kube-tender/testing';
+import { z } from 'zod';
+import { Cloud } from './cloud.js';
+import {
+  bulk,
+  configMap,
+  configMapNames,
+  expectQuiet,
+  GROUP,
+  mirror,
+  operatorOf,
+  put,
+  putFailing,
+  readOnly,
+  readyOf,
+  reconciler,
+  single,
+  Widget,
+  widgets,
+} from './support.js';
+
+/** Runs the first list of dependents. `upgrade` restarts the operator with another. */
+function withReleases(first, scenario, options = {}) {
+  let release = reconciler(first);
+  const upgrading = (t) =>
+    scenario(t, async (next) => {
+      release = reconciler(next);
+      await t.restart();
+      await t.settled();
+    });
+  return withOperator(operatorOf(), upgrading, { ...options, customize: (operator) => operator.register(release) });
+}
+
+describe('the object of a renamed dependent that has not had its turn', () => {
+  const Same = single(ConfigMap, () => ({ metadata: { name: 'same' } }));
+  const before = [Dependent(Same, { name: 'before' })];
+
+  test("outlasts another's false existsWhen", () =>
+    withReleases(before, async (t, upgrade) => {
+      await put(t, 'w');
+      await upgrade([
+        configMap('gate', { readyWhen: () => false }),
+        Dependent(Same, { name: 'after', dependsOn: ['gate'] }),
+        configMap('off', { existsWhen: () => false }),
+      ]);
+      expect(await configMapNames(t)).toEqual(['same', 'w-gate']);
+    }));
+
+  test('outlasts a missing CRD that it depends on', () => {
+    const Missing = defineResource({ group: GROUP, version: 'v1', kind: 'Missing', spec: z.object({}) });
+    const scenario = async (t, upgrade) => {
+      await put(t, 'w');
+      await upgrade([mirror(Missing, { optional: true }), Dependent(Same, { name: 'after', dependsOn: ['object'] })]);
+      expect(await configMapNames(t)).toEqual(['same']);
+      await upgrade([mirror(Missing, { optional: true }), configMap('other')]);
+      expect(await configMapNames(t)).toEqual(['w-other']);
+    };
+    return withReleases(before, scenario, { withoutCrds: [Missing] });
+  });
+});
+
+test.each([
+  ['single', single(ConfigMap, () => ({}), { isCurrent: () => true })],
+  ['bulk', bulk(ConfigMap, () => [{ metadata: { name: 'w' } }], { isCurrent: () => true })],
+])('keepOnDeletion, set later, reaches a %s object that isCurrent', (_, Current) =>
+  withReleases([Dependent(Current, { name: 'current' })], async (t, upgrade) => {
+    await put(t, 'w');
+    await upgrade([Dependent(Current, { name: 'current', keepOnDeletion: true })]);
+    expect((await t.get(ConfigMap, 'w')).metadata.ownerReferences).toBeUndefined();
+    await expectQuiet(t);
+  }),
+);
+
+test.each([
+  ['read-only', () => readOnly(ConfigMap, { references: () => 'w-gate' })],
+  ['external', () => new Cloud().single()],
+])('a dependent that reads a waiting %s one waits too, and does not take it for empty', (_, makeInput) => {
+  const Input = makeInput();
+  const count = (context) => [context.get(Input) ?? []].flat().length;
+  const Copies = bulk(ConfigMap, (_primary, context) => (count(context) > 0 ? [{ metadata: { name: 'copy' } }] : []));
+  const dependents = [
+    configMap('gate', { readyWhen: ({ data }) => !data?.down }),
+    Dependent(Input, { name: 'input', dependsOn: ['gate'] }),
+    Dependent(Copies, { name: 'copies' }),
+  ];
+  let read;
+  const reconcile = (_primary, context) => void (read = [count(context), context.get(Copies).length]);
+  return withOperator(widgets(dependents, { reconcile }), async (t) => {
+    await put(t, 'w', { size: 1 });
+    const waiting = await put(t, 'w', { size: 1, data: { down: 'yes' } });
+    expect(await configMapNames(t)).toEqual(['copy', 'w-gate']);
+    expect(readyOf(waiting).message).toBe('Waiting for gate, input (it depends on gate), copies (it reads input)');
+    expect(read).toEqual([0, 1]);
+
+    expect(await putFailing(t, 'w', { size: 1, fail: ['gate'] })).toBe('gate: gate broke');
+    await put(t, 'w', { size: 1 });
+    await t.ready(Widget, 'w');
+    expect(t.proxy.find({ method: 'DELETE' })).toEqual([]);
+  });
+});
