@@ -35,21 +35,27 @@ export function applyKeepRules(
     const ours = locate(desired, rule.select);
     const theirs = locate(live, rule.select);
     if (!ours || !theirs) continue;
-    if (rule.kind === 'items') keepItems(ours.value, theirs.value, rule.isTheirs as (item: unknown) => boolean);
-    else if (isOnlyTheirs(live, theirs.path, manager)) delete ours.parent[ours.name];
+    if (rule.kind === 'items') {
+      const isTheirs = rule.isTheirs as (item: unknown) => boolean;
+      if (!Array.isArray(ours.value) || !Array.isArray(theirs.value)) continue;
+      // In a keyed list the server keeps their item. A copy would make it ours too, and outlast their removal.
+      const exposed = theirs.value.filter(
+        (item, at) => !isTheirs(item) || !othersHoldItem(live, [...theirs.path, at], manager),
+      );
+      keepItems(ours.value, exposed, isTheirs);
+    } else if (isOnlyTheirs(live, theirs.path, manager)) delete ours.parent[ours.name];
     // Leaving out a field that we own, or one inside an atomic list, would reset it.
     else setOwn(ours.parent, ours.name, canonical(theirs.value));
   }
 }
 
 /** Puts each of their items after the item of ours that it follows in the live list. */
-function keepItems(desired: unknown, live: unknown, isTheirs: (item: unknown) => boolean): void {
-  if (!Array.isArray(desired) || !Array.isArray(live)) return;
+function keepItems(desired: unknown[], live: readonly unknown[], isTheirs: (item: unknown) => boolean): void {
   const ours: unknown[] = [...desired];
   const changed = new Set(ours.keys());
   /** The live items between those of ours that are unchanged, and where each stretch starts in our list. */
   const stretches = [{ start: 0, items: [] as unknown[] }];
-  for (const item of live as unknown[]) {
+  for (const item of live) {
     const index = ours.findIndex((own, at) => changed.has(at) && contains(item, own));
     if (changed.delete(index)) stretches.push({ start: index + 1, items: [] });
     else stretches.at(-1)?.items.push(item);
@@ -67,6 +73,14 @@ function keepItems(desired: unknown, live: unknown, isTheirs: (item: unknown) =>
       else if (foreign-- <= 0) position++;
     }
   }
+}
+
+function othersHoldItem(live: KubernetesObject, path: FieldPath, manager: string): boolean {
+  const ours = ourFields(live, manager);
+  return fieldOwnersOf(live).some((owner) => {
+    const hold = owner === ours ? undefined : holdOf(owner, live, path);
+    return hold === 'leaf' || hold === 'children';
+  });
 }
 
 function isOnlyTheirs(live: KubernetesObject, path: FieldPath, manager: string): boolean {

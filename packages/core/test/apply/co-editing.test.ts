@@ -54,6 +54,25 @@ describe('keep.items', () => {
       await expectQuiet(t);
     }));
 
+  test('their item in a keyed list stays theirs alone, so that they can remove it', () => {
+    const rule = keep.items(
+      (live) => live.spec?.template.spec?.containers,
+      ({ name }) => name === 'sidecar',
+    );
+    return withOperator(widgets([mirror(Deployment, { keep: [rule] })]), async (t) => {
+      const inject = (spec) => t.client.apply(Deployment, { metadata: { name: 'w', namespace: t.namespace }, spec });
+      const images = async () => (await t.get(Deployment, 'w')).spec.template.spec.containers.map(({ image }) => image);
+      await put(t, 'w', { object: deployment({ image: 'one' }) });
+      await inject({ template: { spec: { containers: [{ name: 'sidecar', image: 'theirs' }] } } });
+      await put(t, 'w', { object: deployment({ image: 'two' }) });
+      expect(await images()).toEqual(['two', 'theirs']);
+      await expectQuiet(t);
+      await inject({});
+      await t.settled();
+      expect(await images()).toEqual(['two']);
+    });
+  });
+
   test('an item that lands during our write is not lost', () =>
     withOperator(operator, async (t) => {
       await put(t, 'w', { object: routes('/a') });
