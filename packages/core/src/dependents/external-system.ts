@@ -7,7 +7,7 @@ import type {
 } from '../api/external-dependents.js';
 import type { WiredDependent } from '../config/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
-import { TerminalError } from '../support/errors.js';
+import { messageOf, TerminalError } from '../support/errors.js';
 import { canonical, contains, isObject, own } from '../support/json.js';
 
 type Any = KubernetesObject;
@@ -60,16 +60,24 @@ export class ExternalSystem {
     return this.#instance.matches?.(actual, desired) ?? contains(canonical(actual), canonical(desired));
   }
 
+  /** Its errors are terminal: with no id on record, every retry would make another object. */
   idOf(state: unknown): string | undefined {
     if (!this.#instance.idOf) return undefined;
-    const id: unknown = this.#instance.idOf(state);
+    let id: unknown;
+    try {
+      id = this.#instance.idOf(state);
+    } catch (cause) {
+      throw new TerminalError(`idOf threw: ${messageOf(cause)}`, { cause });
+    }
     if (typeof id === 'string' && id !== '') return id;
-    // With no id on record, every run would make another object.
     throw new TerminalError(`idOf must give the object's id as text, but gave ${id === '' ? '""' : typeof id}.`);
   }
 
   async apply(name: string, desired: unknown, actual: unknown, call: ExternalSetCall<Any>): Promise<unknown> {
-    return this.#instance.apply(desired, actual, itemCall(call, name));
+    const state = await this.#instance.apply(desired, actual, itemCall(call, name));
+    if (this.generatesIds && (state === undefined || state === null))
+      throw new TerminalError("apply must give the object's state, so that its id can be recorded.");
+    return state;
   }
 
   async delete(name: string, actual: unknown, call: ExternalSetCall<Any>): Promise<void> {

@@ -57,12 +57,17 @@ describe('a generated id', () => {
       expect([...cloud.buckets.keys()]).toEqual(['id-new']);
     }));
 
-  test('that idOf fails to give is an error, and is not retried', () =>
-    withOperator(operatorWith(cloud.single({ idOf: ({ typo }) => typo })), async (t) => {
-      expect(await putFailing(t, 'w', { size: 1 })).toMatch(/idOf must give the object's id as text/);
+  test.each([
+    ['idOf does not give', { idOf: ({ typo }) => typo }, /idOf must give the object's id as text/],
+    ['idOf throws on', { idOf: ({ typo }) => typo.id }, /idOf threw: /],
+    ['apply does not give', { apply: () => {} }, /apply must give the object's state/],
+  ])('that %s is an error, and is not retried', (_, members, message) =>
+    withOperator(operatorWith(cloud.single(members)), async (t) => {
+      expect(await putFailing(t, 'w', { size: 1 })).toMatch(message);
       await t.settled();
       expect(t.explain(Widget, 'w')[0].runs.at(-1).next?.reason).not.toBe('retry');
-    }));
+    }),
+  );
 
   test('does not pass to a copy of the manifest, and a damaged record is reported', () =>
     withOperator(operatorWith(cloud.single()), async (t) => {
