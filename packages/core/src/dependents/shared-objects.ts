@@ -10,6 +10,7 @@ import { isObject } from '../support/json.js';
 import { mapBounded } from '../support/semaphore.js';
 import { claimShared } from './claim.js';
 import { type Contribution, Contributions, type Member, ownerId } from './contributions.js';
+import { IdleRounds } from './idle-rounds.js';
 import { carryOut, requireSelected, writerFor } from './managed-kind.js';
 import { readOwners } from './owner-reader.js';
 import type { Host } from './runner.js';
@@ -35,6 +36,7 @@ export class SharedObjects {
   readonly #rounds = new Map<string, { current: Promise<Round>; next?: Promise<Round> }>();
   /** Versions known to be right for the present contributions. Spares a thousand owners a merge each. */
   readonly #settled = new Map<string, string>();
+  readonly #idle = new IdleRounds();
 
   /** The first controller to declare the dependent lends it its options. */
   constructor(
@@ -62,6 +64,7 @@ export class SharedObjects {
 
   unsettle(key: string): void {
     this.#settled.delete(key);
+    this.#idle.forget(key);
   }
 
   /** The object's owners of the kinds that contribute, by id. */
@@ -81,13 +84,22 @@ export class SharedObjects {
     return this.#begin(key);
   }
 
+  /** The same for one of its contributors, which may make do with a recent round that wrote nothing. */
+  async syncFor(owner: string, key: string): Promise<Round> {
+    const round = this.#idle.newTo(owner, key) ?? (await this.sync(key));
+    this.#idle.told(owner, key);
+    return round;
+  }
+
   #begin(key: string): Promise<Round> {
     const subject = `${this.type.kind} ${key}`;
     const entry: { current: Promise<Round>; next?: Promise<Round> } = {
       current: this.#round(key, subject)
         .catch((error: unknown) => ({ subject, error: asError(error), object: this.#oursAt(key) }))
-        .finally(() => {
+        .then((round) => {
+          this.#idle.end(key, round);
           if (!entry.next) this.#rounds.delete(key);
+          return round;
         }),
     };
     this.#rounds.set(key, entry);
@@ -105,6 +117,8 @@ export class SharedObjects {
     let live = this.cached(key);
     if (live && this.#settled.get(key) === live.metadata.resourceVersion) return { subject, object: live };
     if (live && (await this.#matchesIndex(key, live))) return { subject, object: live };
+    // The result is only as recent as the object that it starts from.
+    if (live === this.cached(key)) this.#idle.begin(key);
     for (let attempt = 1; ; attempt++) {
       try {
         const result = await this.#write(key, subject, live);
@@ -129,7 +143,7 @@ export class SharedObjects {
       (plan) => !plan,
       () => false,
     );
-    if (!matches) this.unsettle(key);
+    if (!matches) this.#settled.delete(key);
     return matches;
   }
 

@@ -116,6 +116,8 @@ export class SharedRunner implements Runner, Member {
   }
 
   #syncAll(keys: readonly string[], run: Run): Promise<ItemResult[]> {
+    const id = this.#idOf(run.key);
+    const parts = this.objects.contributions.get(id)?.parts;
     return mapBounded(keys, ITEMS_AT_ONCE, async (key) => {
       try {
         await this.source.require(run.key, this.objects.targetOf(key).namespace);
@@ -123,7 +125,7 @@ export class SharedRunner implements Runner, Member {
       } catch (error) {
         return { subject: `${this.objects.type.kind} ${key}`, error: error as Error };
       }
-      const round = await this.objects.sync(key);
+      const round = await (parts?.has(key) ? this.objects.syncFor(id, key) : this.objects.sync(key));
       if (round.isReported && !round.fightDelay) return round;
       round.isReported = true;
       return report(round, this.wired.spec.name, run, this.host);
@@ -135,7 +137,7 @@ export class SharedRunner implements Runner, Member {
     const before = this.#listing.rightOf(key);
     const after = this.#isOurs(current) ? ownersOf(current, this.host.controller.resource).map(keyOf) : [];
     this.#listing.set(key, after);
-    if (!current) this.objects.unsettle(key);
+    this.objects.unsettle(key);
     if (this.#isOurs(current)) this.#queueCheck(key);
     if (origin !== 'event') return;
     if (

@@ -83,6 +83,24 @@ test('owners that exist at startup cost one write, and one deleted while the ope
   return withOperator(sharing(), scenario, { start: false });
 });
 
+test('the owners of an object that cannot be written share their reads, and recover', () => {
+  const operator = widgets([Dependent(pools(), { name: 'pools' })], {}, { concurrency: 1, retry: { maxAttempts: 1 } });
+  const scenario = async (t) => {
+    const names = Array.from({ length: 40 }, (_, index) => `w${10 + index}`);
+    await t.apply(ConfigMap, 'x');
+    await Promise.all(names.map((name) => t.apply(Widget, name, { spec: { gives: { x: name } } })));
+    await t.start();
+    for (const name of names) expect(await t.failed(Widget, name)).toMatch(/not made by this operator/);
+    expect(t.proxy.find({ method: 'GET', resource: 'configmaps', name: 'x' }).length).toBeLessThan(10);
+
+    await t.delete(ConfigMap, 'x');
+    t.trigger(Widget, names.at(-1));
+    await holds(t, 'x', names.join(' '));
+    for (const name of names) await t.ready(Widget, name);
+  };
+  return withOperator(operator, scenario, { start: false });
+});
+
 test("an owner held by someone's finalizer gives nothing", () =>
   withOperator(sharing(), async (t) => {
     await t.apply(Widget, 'a', { metadata: { finalizers: ['example.com/hold'] }, spec: { gives: { x: 'a' } } });
