@@ -164,6 +164,7 @@ test("the Dockerfile's steps give an operator that runs under the generated role
 });
 
 test("the tests still pass after the tutorial's edits", async () => {
+  edit('src/dependents.ts', '.toUpperCase()', '');
   for (const path of ['src/server.ts', 'src/reconciler.ts', 'test/operator.test.ts'])
     cpSync(join(root, 'packages/cli/test/fixtures/tutorial', `${path}.tmpl`), join(shop, path));
   await npm(shop, 'test');
