@@ -72,12 +72,18 @@ test.each([
   expect(await imported(text)).toBe(await imported(WIDGETS));
 });
 
+test('a non-breaking space in a description is text', async () => {
+  const block = WIDGETS.replace(/^( *)description: (A widget.*)$/m, '$1description: |\n$1  Note:\u00A0$2');
+  expect(await imported(block)).toContain('/** Note:\u00A0A widget, made in Malmö. */');
+});
+
 const laughs = Array.from({ length: 12 }, (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level},`.repeat(9)}]`);
 
 test.each([
   ['', /holds no CustomResourceDefinition/],
   [Buffer.from(`\uFEFF${WIDGETS}`, 'utf16le'), /crd.yaml:1: this is not UTF-8/],
   [WIDGETS.replace('  scope', '\tscope'), /crd.yaml:7: not valid YAML: Tabs/],
+  [WIDGETS.replace('scope: ', 'scope:\u00A0'), /crd.yaml:7: this line has a non-breaking space/],
   [WIDGETS.replace('k8s.io/v1', 'k8s.io/v1beta1'), /Only apiextensions.k8s.io\/v1 can/],
   [WIDGETS.replace('type: integer', 'type: int'), /properties.size.type: Invalid option/],
   [WIDGETS.replace('kind: Widget', `kind: "W'; exit()"`), /the kind .* is not valid/],

@@ -1,17 +1,12 @@
 import { createReadStream, statSync } from 'node:fs';
 import { type Document, LineCounter, parseAllDocuments } from 'yaml';
+import { pasteMistake } from '../../../core/src/config/pasted-text.js';
 import { messageOf } from '../../../core/src/support/errors.js';
 import { isObject, type JsonObject } from '../../../core/src/support/json.js';
 import { inert, tell } from '../terminal.js';
 
 const LARGEST_FILE = 16 * 1024 * 1024;
 const DEEPEST = 200;
-
-/** Lines that show why a file is not a manifest, where the parser would blame something else. */
-const FOREIGN_LINES: readonly (readonly [RegExp, string])[] = [
-  [/^```/m, 'this line is a Markdown fence. Remove it.'],
-  [/^ *(?:\u00A0[ \u00A0]*[\w.-]+:|[\w.-]+:\u00A0)/m, 'this line has a non-breaking space. Use a plain one.'],
-];
 const HELM_LINE = /^\s*\{\{/m;
 
 export interface FoundCrd {
@@ -61,9 +56,8 @@ function crdsIn(text: string, name: string): FoundCrd[] {
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
   const [mistake] = documents.flatMap(({ errors }) => errors);
-  for (const [pattern, why] of FOREIGN_LINES) {
-    if (pattern.test(text)) throw new Error(`${name}:${lineAt(text, text.search(pattern))}: ${why}`);
-  }
+  const pasted = pasteMistake(text, documents);
+  if (pasted) throw new Error(`${name}:${lineAt(text, pasted.offset)}: ${pasted.why}`);
   if (mistake) {
     const hint = HELM_LINE.test(text)
       ? ' If this is a Helm template, run: helm template <chart> | tender import -'

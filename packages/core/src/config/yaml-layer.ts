@@ -2,6 +2,7 @@ import { type Document, type ErrorCode, isMap, isScalar, LineCounter, parseAllDo
 import { isObject } from '../support/json.js';
 import { Scalar } from './fields.js';
 import type { Layer, Path } from './layers.js';
+import { pasteMistake } from './pasted-text.js';
 
 const QUOTE = 'Put the value in single quotes.';
 const INDENTATION = 'Check the indentation, the colons, and that quotes and brackets are closed.';
@@ -18,12 +19,6 @@ const MISTAKES: Partial<Record<ErrorCode, string>> = {
   MISSING_CHAR: 'a closing quote, a bracket, a comma or a colon is missing.',
 };
 
-/** What text copied from a web page brings along. YAML would read it as something else, or blame another line. */
-const PASTED: readonly (readonly [RegExp, string])[] = [
-  [/^ *(?:\u00A0[ \u00A0]*[\w.-]+:|[\w.-]+:\u00A0)/m, 'this line has a non-breaking space. Use a plain one.'],
-  [/^```/m, 'this line is a Markdown fence. Remove it.'],
-];
-
 const MOST_ALIASES = 100;
 const MOST_VALUES = 1_000_000;
 const MOST_MISTAKES = 10;
@@ -34,9 +29,9 @@ export function yamlLayer(file: string, text: string, problems: string[]): Layer
   const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
   // The parser's check for repeated keys takes quadratic time.
   const documents = parseAllDocuments(text, { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false });
-  const pasted = PASTED.find(([pattern]) => pattern.test(text));
+  const pasted = pasteMistake(text, documents);
   if (pasted) {
-    problems.push(`${at(text.search(pasted[0]))}: ${pasted[1]}`);
+    problems.push(`${at(pasted.offset)}: ${pasted.why}`);
     return [];
   }
   const mistakes = documents

@@ -47,6 +47,14 @@ test.each([
   expect(await valuesOf({ myKey: schema }, { env: { OPERATOR_SETTINGS__MY_KEY: text } })).toEqual({ myKey: value });
 });
 
+test('a non-breaking space inside a text is no sign of pasting', async () => {
+  const yaml = 'settings:\n  block: |\n    Prix:\u00A05\n  quoted: "a\n    b:\u00A0c"';
+  expect(await valuesOf({ block: z.string(), quoted: z.string() }, { yaml })).toEqual({
+    block: 'Prix:\u00A05\n',
+    quoted: 'a b:\u00A0c',
+  });
+});
+
 test('a file keeps the spelling of what is wanted as text', async () => {
   const shape = { tag: z.string(), labels: z.record(z.string(), z.string()), any: z.unknown(), on: z.boolean() };
   const yaml = 'settings: { tag: 1.10, labels: { a: 010, b: true }, any: [1, true], on: yes }';
