@@ -1,7 +1,7 @@
 // The conventions of a user's project.
 import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Environment } from '../../core/src/config/environment.js';
+import { profileFiles } from '../../core/src/config/files.js';
 import { packageIn } from './sdk-copy.js';
 
 export interface ClusterFlags {
@@ -28,12 +28,7 @@ export function existingModule(given: string | undefined): string {
 }
 
 /** The variables with the profile chosen: by the flag, else by OPERATOR_PROFILE, else the usual one if it has a file. */
-export function withProfile(
-  env: Environment,
-  flag: string | undefined,
-  usual?: 'dev' | 'prod',
-  cwd = '.',
-): Environment {
-  const fallback = usual && existsSync(join(cwd, `operator.${usual}.yaml`)) ? usual : undefined;
+export function withProfile(env: Environment, flag: string | undefined, usual?: 'dev' | 'prod'): Environment {
+  const fallback = usual && profileFiles(env, usual).some((file) => existsSync(file)) ? usual : undefined;
   return { ...env, OPERATOR_PROFILE: flag ?? env['OPERATOR_PROFILE'] ?? fallback };
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { descriptionOf } from '../src/describe/description.js';
 import { descriptionText, mermaidGraph } from '../src/describe/views.js';
 import { inspect } from '../src/inspect.js';
+import { withProfile } from '../src/project.js';
 import { vaultOperator } from './fixtures/vault.js';
 import { folderWith, installSdk, project, runsVault, tender, writeFiles } from './support.js';
 
@@ -74,6 +75,13 @@ test('the schema is printed even while operator.yaml is wrong, with a warning of
   const { stdout, stderr } = await tender(folder, ['describe', '-o', 'schema']);
   expect(JSON.parse(stdout).properties.controllers.properties).toHaveProperty('vault');
   expect(stderr).toBe('warning: src has changed since dist was built. Run npm run build.\n');
+});
+
+test('the usual profile is looked for beside the file that OPERATOR_CONFIG names', () => {
+  const folder = folderWith({ 'app.prod.yaml': '' });
+  const env = { OPERATOR_CONFIG: join(folder, 'app.yaml') };
+  expect(withProfile(env, undefined, 'prod').OPERATOR_PROFILE).toBe('prod');
+  expect(withProfile(env, undefined, 'dev').OPERATOR_PROFILE).toBeUndefined();
 });
 
 test("another copy of the command hands over to the project's", async () => {

@@ -13,6 +13,14 @@ export function profileOf(env: Environment): string | undefined {
   return env['OPERATOR_PROFILE']?.trim() || undefined;
 }
 
+/** Where a profile's file may be, in the order in which they are tried. */
+export function profileFiles(env: Environment, profile: string): string[] {
+  const base = env['OPERATOR_CONFIG']?.trim() || DEFAULT_FILE;
+  const extension = extname(base);
+  const names = new Set([`${basename(base, extension)}.${profile}${extension}`, `operator.${profile}.yaml`]);
+  return [...names].map((name) => join(dirname(base), name));
+}
+
 /** The layers of operator.yaml and of the profile's file. A profile that code defines needs no file. */
 export async function fileLayers(
   { env, cwd, profilesInCode }: { env: Environment; cwd: string; profilesInCode: readonly unknown[] },
@@ -32,9 +40,7 @@ export async function fileLayers(
   if (profile !== undefined && !isKeyName(profile)) {
     problems.push(`OPERATOR_PROFILE: ${nameOf(env['OPERATOR_PROFILE'])} is not a profile's name. ${KEY_NAME_RULE}`);
   } else if (profile !== undefined) {
-    const extension = extname(base);
-    const names = new Set([`${basename(base, extension)}.${profile}${extension}`, `operator.${profile}.yaml`]);
-    const candidates = [...names].map((name) => join(dirname(base), name));
+    const candidates = profileFiles(env, profile);
     const file = candidates.find(exists);
     if (file) files.push(file);
     else if (!profilesInCode.includes(profile)) {
