@@ -29,6 +29,7 @@ export const RULES = 'x-kubernetes-validations';
 const ANYTHING = 'x-kubernetes-preserve-unknown-fields';
 const INT_OR_STRING = 'x-kubernetes-int-or-string';
 const UNREPRESENTABLE = '~unrepresentable';
+const VARYING_DEFAULT = '~varying-default';
 const ANNOTATION = /^(title|description|default|example|x-kubernetes-.*)$/;
 const BOUND = /^((min|max)(imum|Length|Items|Properties)|multipleOf)$/;
 /** The API server reads other formats more narrowly than zod does, or warns about them. */
@@ -47,9 +48,13 @@ export function structuralSchema(schema: $ZodType, field: string, io: 'input' | 
   const root = toJSONSchema(schema, {
     io,
     unrepresentable: ({ message }) => ({ [UNREPRESENTABLE]: message }),
-    // JSON Schema loses a pattern's flags, and without them it would refuse valid text.
     override({ zodSchema, jsonSchema }) {
-      for (const { _zod } of zodSchema._zod.def.checks ?? []) {
+      const { def } = zodSchema._zod;
+      // Each read calls the function that gives the default. One result in the CRD would go to every object.
+      if ('defaultValue' in def && !isDeepStrictEqual(def.defaultValue, def.defaultValue))
+        jsonSchema[VARYING_DEFAULT] = true;
+      // JSON Schema loses a pattern's flags, and without them it would refuse valid text.
+      for (const { _zod } of def.checks ?? []) {
         const pattern = 'pattern' in _zod.def ? (_zod.def.pattern as RegExp | undefined) : undefined;
         if (pattern && /[ims]/.test(pattern.flags)) delete jsonSchema.pattern;
       }
@@ -72,6 +77,8 @@ function convert(source: Schema, place: Place): Schema {
   if (typeof unrepresentable === 'string') {
     refuse(unrepresentable, 'Use a JSON type, such as z.iso.datetime() for a date or z.array() for a set');
   }
+  if (source[VARYING_DEFAULT])
+    refuse('its default differs each time', 'Make it optional, and keep a generated value in the status');
   if (source.uniqueItems) refuse('uniqueItems is forbidden', `Use .meta({ 'x-kubernetes-list-type': 'set' })`);
   if (source.not) refuse('it accepts no value', 'Remove it');
 

@@ -79,6 +79,8 @@ describe('the CRD', () => {
     [z.object({ tree: Tree }), /spec\.tree\.children\[\] .*recursive/],
     [Tree, /spec\.children\[\] .*recursive/],
     [z.object({ tags: z.array(z.string()).meta({ uniqueItems: true }) }), /spec\.tags .*list-type/],
+    [z.object({ seed: z.number().default(Math.random).describe('A seed.') }), /spec\.seed .*default differs/],
+    [z.object({ seed: z.number().prefault(Math.random).nullable() }), /spec\.seed .*default differs/],
     [z.array(z.string()), /spec .*not an object/],
   ])('names the field of unexpressible schema %#', (spec, message) => {
     const type = define({ spec });
