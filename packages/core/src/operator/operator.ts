@@ -92,7 +92,8 @@ export class Operator {
   /** For embedding: it handles no signal and never exits. Resolves once the caches are filled, or rejects with a StartupError. */
   async start({ env = process.env, cwd = process.cwd() }: StartOptions = {}): Promise<void> {
     this.#assertNotStarted('start');
-    const life = (this.#life = Runtime.create(this.definition, { env, cwd }));
+    // An earlier life may still be draining, with the port and the primaries in its hands.
+    const life = (this.#life = this.#stopped.then(() => Runtime.create(this.definition, { env, cwd })));
     try {
       const runtime = await life;
       if (this.#life !== life) return;
