@@ -99,6 +99,7 @@ export class TestCluster {
 
   /** Waits until the primary's current generation has failed to reconcile, and gives the message. */
   async failed(type: ResourceType, key: TestKey): Promise<string> {
+    assertHasStatus(type);
     const object = await this.waitFor(type, key, (each) => assertCondition(each, 'Reconciled', 'False'));
     return assertCondition(object, 'Reconciled', 'False').message ?? '';
   }
@@ -136,6 +137,7 @@ export class TestCluster {
   }
 
   async #reached<R extends KubernetesObject>(type: ResourceType<R>, key: TestKey, condition: string): Promise<R> {
+    assertHasStatus(type);
     const object = await this.waitFor(type, key, (each) => assertCondition(each, condition, 'True'));
     await this.checkpoint(`once ${this.#describe(type, key)} was ${condition.toLowerCase()}`);
     return object;
@@ -148,6 +150,10 @@ export class TestCluster {
   #describe(type: ResourceType, key: TestKey): string {
     return `${type.kind} ${this.keyOf(type, key).name}`;
   }
+}
+
+function assertHasStatus({ kind, hasStatus }: ResourceType): void {
+  if (!hasStatus) throw new Error(`${kind} has no status, so no condition to wait for. Use waitFor() or settled().`);
 }
 
 function assertCondition({ kind, metadata, status }: Reported, type: string, wanted: string): Condition {

@@ -2,10 +2,11 @@ import type { KubernetesObject } from '../../../core/src/resource/object.js';
 
 type Workload = KubernetesObject & {
   spec?: { replicas?: number; completions?: number; resources?: { requests?: object } };
+  status?: { startTime?: string; completionTime?: string };
 };
 
 /** The status that a cluster with nodes would give the object in the end. */
-export function readyStatusOf({ kind, metadata, spec }: Workload): object {
+export function readyStatusOf({ kind, metadata, spec, status }: Workload): object {
   const now = `${new Date().toISOString().slice(0, 19)}Z`;
   const holds = (...types: string[]) => types.map((type) => ({ type, status: 'True', lastTransitionTime: now }));
   const observedGeneration = metadata.generation;
@@ -22,7 +23,8 @@ export function readyStatusOf({ kind, metadata, spec }: Workload): object {
       const nodes = { desiredNumberScheduled: 1, currentNumberScheduled: 1, updatedNumberScheduled: 1 };
       return { observedGeneration, ...nodes, numberReady: 1, numberAvailable: 1 };
     case 'Job':
-      const times = { startTime: now, completionTime: now };
+      // The server refuses a change to either.
+      const times = { startTime: status?.startTime ?? now, completionTime: status?.completionTime ?? now };
       return { ...times, succeeded: spec?.completions ?? 1, conditions: holds('SuccessCriteriaMet', 'Complete') };
     case 'Pod':
       return { phase: 'Running', conditions: holds('Initialized', 'ContainersReady', 'Ready') };

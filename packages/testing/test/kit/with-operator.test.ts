@@ -43,6 +43,12 @@ test('each waiting helper waits for its condition, at the current generation', (
     await gone;
   }));
 
+test('a wait for a condition of a kind with no status fails at once', () =>
+  withOperator(moody, async (t) => {
+    for (const wait of ['reconciled', 'ready', 'failed'])
+      await expect(t[wait](ConfigMap, 'a')).rejects.toThrow('ConfigMap has no status');
+  }));
+
 test('settled waits for events that are late', () =>
   withOperator(moody, async (t) => {
     await eventually(() => expect(t.proxy.openWatches).toHaveLength(2));
@@ -134,3 +140,12 @@ test('makeReady gives each kind that it knows a status that the server accepts',
     await expect(t.makeReady(ConfigMap, 'a')).rejects.toThrow('not ConfigMap');
   });
 });
+
+test('makeReady keeps the times that a Job has', () =>
+  withOperator(moody, async (t) => {
+    const pod = { containers: [{ name: 'a', image: 'a' }], restartPolicy: 'Never' };
+    const job = await t.apply(kinds.Job, 'a', { spec: { template: { spec: pod } } });
+    const status = { startTime: '2020-01-01T00:00:00Z' };
+    await t.client.patch(kinds.Job, job.metadata, { status }, { subresource: 'status' });
+    expect((await t.makeReady(kinds.Job, 'a')).status).toMatchObject({ ...status, succeeded: 1 });
+  }));
