@@ -65,9 +65,13 @@ test('dev runs it on a control plane of its own, restarts it on save, and leaves
 
   edit('src/dependents.ts', 'spec.message', 'spec.message.toUpperCase()');
   await patiently(async () => expect(await message()).toBe('HELLO, WORLD'));
+  expect(output.stderr.match(/\w+ the CRD .*/g)).toEqual(['Installing the CRD greetings.shop.example.com.']);
+  edit('src/resource.ts', 'message:', 'sender: z.string(),\nmessage:');
+  await patiently(() => expect(output.stderr).toMatch(/Changing the CRD.*\nwarning: .*spec.sender becomes required/));
   child.kill('SIGINT');
   expect((await ended).code).toBe(0);
   expect(existsSync(kubeconfig)).toBe(false);
+  edit('src/resource.ts', 'sender: z.string(),\n', '');
 });
 
 test("the server accepts Kustomize's and Helm's manifests, in which text stays text", async () => {

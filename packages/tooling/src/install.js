@@ -18,6 +18,7 @@ const stale = Object.entries(locked).some(([folder, { version, optional }]) => {
 if (stale) {
   const npm = process.env.npm_execpath;
   if (!npm) throw new Error('The dependencies are not installed. Run `npm ci`.');
+  console.error('Installing the dependencies.');
   // `npm ci` would empty an existing node_modules under whatever is running from it.
   const command = existsSync(join(root, 'node_modules')) ? ['install', '--no-save'] : ['ci'];
   runOrExit(npm, [...command, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);

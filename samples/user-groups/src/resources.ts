@@ -17,7 +17,6 @@ export const User = defineResource({
   version: 'v1',
   kind: 'User',
   spec: z.object({ permissions: names }),
-  status: z.object({}),
   printerColumns: [{ name: 'Permissions', type: 'string', jsonPath: '.spec.permissions' }],
 });
 export type User = ResourceOf<typeof User>;

@@ -4,7 +4,8 @@ import { definedResources, installCrds } from '../../../testing/src/kit/crds.js'
 import { withCluster } from '../cluster-client.js';
 import { loadOperator } from '../load-operator.js';
 import type { ClusterFlags } from '../project.js';
-import { exit, tellError } from '../terminal.js';
+import { exit, inert, tell, tellError } from '../terminal.js';
+import { crdNews } from './crd-news.js';
 
 const [module, flags = '{}'] = process.argv.slice(2);
 let runtime: Runtime | undefined;
@@ -18,9 +19,11 @@ try {
   const overrides = { client: JSON.parse(flags) as ClusterFlags };
   runtime = await Runtime.create(await loadOperator(module), { env: process.env, cwd: process.cwd(), overrides });
   const { spec, wiring } = runtime.assembly;
-  const isAnyNew = await withCluster(spec.client, (client) =>
-    installCrds(client, definedResources(wiring.controllers)),
-  );
+  const isAnyNew = await withCluster(spec.client, async (client) => {
+    const types = definedResources(wiring.controllers);
+    for (const type of types) for (const line of await crdNews(client, type)) tell(inert(line));
+    return installCrds(client, types);
+  });
   if (isAnyNew && process.connected) process.send?.('new-crds');
   await runtime.start();
 } catch (error) {

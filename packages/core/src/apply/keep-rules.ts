@@ -1,6 +1,7 @@
 import type { KeepRule } from '../api/keep.js';
 import { fieldOwnersOf } from '../cache/compact.js';
 import type { KubernetesObject } from '../resource/object.js';
+import { TerminalError } from '../support/errors.js';
 import { canonical, contains, type JsonObject, setOwn } from '../support/json.js';
 import { ourFields } from './drift.js';
 import { type FieldPath, holdOf } from './field-paths.js';
@@ -116,6 +117,7 @@ function locate(root: object, select: (object: KubernetesObject) => unknown): Pl
   const selected = select(track(root, []) as KubernetesObject);
   if (selected === undefined || selected === null) return undefined;
   const place = places.get(selected) ?? (lastRead?.value === selected ? lastRead : undefined);
-  if (!place) throw new Error('A keep rule must select a field of the object itself, not a value computed from it.');
-  return place;
+  if (place) return place;
+  const code = String(select).replace(/\s+/g, ' ');
+  throw new TerminalError(`A keep rule must select a field of the object itself, but ${code} computes a value.`);
 }

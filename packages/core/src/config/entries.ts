@@ -20,6 +20,14 @@ export function listEntries({ layers, filler }: Ingredients, spec: OperatorSpec)
     ['leaderElection.name', spec.leaderElection.name],
     ...spec.controllers.map(({ name, finalizer }) => [`controllers.${name}.finalizer`, finalizer] as const),
   ]);
+  // Code may give a class, where a file gives the dependent's name.
+  const dependsOn = new Map<string, readonly string[]>(
+    spec.controllers.flatMap((controller) =>
+      controller.dependents.map(
+        ({ name, dependsOn }) => [`controllers.${controller.name}.dependents.${name}.dependsOn`, dependsOn] as const,
+      ),
+    ),
+  );
   const isReplaced = (path: Path): boolean => {
     if (path.length !== 3 || path[0] !== 'controllers' || !path[2]?.startsWith('namespace')) return false;
     const bySelector = selectsNamespaces({ layers, problems: [] }, [path.slice(0, 2), ['defaults']]);
@@ -36,7 +44,7 @@ export function listEntries({ layers, filler }: Ingredients, spec: OperatorSpec)
       return value === undefined ? [] : { path, value: leaf.setting.secret ? REDACTED : value, source };
     }
     if (!given && leaf.fallback === undefined && !derived.has(path)) return [];
-    const value = given ? given.value : (derived.get(path) ?? defaultOf(leaf));
+    const value = dependsOn.get(path) ?? (given ? given.value : (derived.get(path) ?? defaultOf(leaf)));
     return { path, value: leaf.type.show ? leaf.type.show(value) : value, source };
   });
 }

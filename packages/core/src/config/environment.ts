@@ -1,5 +1,5 @@
 import { own } from '../support/json.js';
-import { dataKeys, type Leaf, Section } from './fields.js';
+import { dataKeys, type Leaf, leavesOf, Section } from './fields.js';
 import type { Layer } from './layers.js';
 import { essence, nearest, variableFor } from './names.js';
 
@@ -22,6 +22,18 @@ export function environmentLayers(env: Environment, root: Section, problems: str
       if (typeof at !== 'string') return { at, data: env[name], isCode: false, source: () => name };
       problems.push(`${name}: ${at}`);
       return [];
+    });
+}
+
+/** Warns of variables that lack only a `__`. They are no error, since they may be another program's. */
+export function nearMisses(env: Environment, root: Section): string[] {
+  const isOfService = (value = '') => /^(tcp|udp|sctp):\/\//.test(value);
+  return Object.keys(env)
+    .filter((name) => name.startsWith(PREFIX) && !name.includes('__') && env[name] && !isOfService(env[name]))
+    .flatMap((name) => {
+      const variables = leavesOf(root).flatMap(([path, leaf]) => (leaf.type.schema ? variableFor(path) : []));
+      const meant = variables.find((variable) => essence(variable) === essence(name));
+      return meant && meant !== name ? `${name} is ignored. Did you mean ${meant}?` : [];
     });
 }
 

@@ -3,7 +3,7 @@ import { isSubdomain } from '../resource/names.js';
 import { isObject } from '../support/json.js';
 import { option, Section } from './fields.js';
 import { isClass } from './injection.js';
-import { isFinalizerName, nameOf } from './names.js';
+import { isFinalizerName } from './names.js';
 import type { DependentCode, Role } from './specs.js';
 import {
   attempts,
@@ -89,7 +89,6 @@ const references: ValueType<readonly unknown[]> = {
     const list: unknown = typeof value === 'string' ? listFrom(value) : value;
     return Array.isArray(list) ? list : refuse(value, 'a list of earlier dependents.');
   },
-  show: (list) => list.map((item) => (typeof item === 'string' ? item : nameOf(item))),
 };
 
 const keepRules: ValueType<DependentCode['keep']> = {

@@ -3,7 +3,7 @@ import { isObject } from '../support/json.js';
 import { type ControllerOutline, outlineControllers } from './declarations.js';
 import type { OperatorDefinition } from './definition.js';
 import { type ConfigurationEntry, listEntries } from './entries.js';
-import { type Environment, environmentLayers } from './environment.js';
+import { type Environment, environmentLayers, nearMisses } from './environment.js';
 import { fileLayers, profileOf } from './files.js';
 import { type Layer, Layers } from './layers.js';
 import { Layout } from './layout.js';
@@ -26,6 +26,7 @@ export interface ResolveOptions {
 export interface Configuration {
   readonly spec: OperatorSpec;
   readonly entries: readonly ConfigurationEntry[];
+  readonly warnings: readonly string[];
 }
 
 /** Merges all layers into specs, or throws one StartupError with every mistake. It sends no request. */
@@ -58,6 +59,7 @@ export async function resolveConfiguration(
   if (problems.length > 0) throw new StartupError([...new Set(problems)]);
   return {
     spec,
+    warnings: nearMisses(env, layout.root),
     get entries() {
       return listEntries(ingredients, spec);
     },

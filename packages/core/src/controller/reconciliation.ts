@@ -7,6 +7,7 @@ import { alwaysNeedsFinalizer } from '../dependents/runners.js';
 import type { Workflow } from '../dependents/workflow.js';
 import { isDefined, parseSpec } from '../resource/define-resource.js';
 import { asError, messageOf, TerminalError } from '../support/errors.js';
+import { isWriteToFrozen } from '../support/freeze.js';
 import { isObject, type JsonObject } from '../support/json.js';
 import { Superseded } from './primary-writer.js';
 import type { RunState } from './run-state.js';
@@ -26,6 +27,9 @@ export interface Failure {
   readonly message: string;
   readonly isTerminal: boolean;
 }
+
+const FROZEN_HINT =
+  '. Objects from Tender are frozen: change a copy, or return UpdateControl.patchStatus or patchResource.';
 
 export function needsFinalizer({ spec, reconciler }: WiredController): boolean {
   return reconciler.cleanup !== undefined || spec.orderedCleanup || spec.dependents.some(alwaysNeedsFinalizer);
@@ -195,7 +199,8 @@ export function failureOf(run: RunState, thrown: unknown, reason: Failure['reaso
   const error = asError(thrown);
   const causes = error instanceof DependentsError ? [...error.errors.values()] : [error];
   const isTerminal = causes.every((cause) => cause instanceof TerminalError);
-  return { error, reason, message: run.redact(prefix + messageOf(error)), isTerminal };
+  const hint = causes.some(isWriteToFrozen) ? FROZEN_HINT : '';
+  return { error, reason, message: run.redact(prefix + messageOf(error) + hint), isTerminal };
 }
 
 /** `onError` often copies the message into the status. Only then is that redacted, since a match may be by chance. */

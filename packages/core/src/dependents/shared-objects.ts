@@ -212,10 +212,14 @@ export class SharedObjects {
     return [...contributors.keys()].sort().flatMap((id) => contributors.get(id) ?? []);
   }
 
-  /** An owner whose `contribute` fails keeps the share that it has, and gains none. */
+  /** An owner whose `contribute` fails keeps the part that it has, and gains none. */
   #counts({ parts, error, owner }: Contribution, key: string, isListed: boolean): boolean {
     if (!error) return parts?.has(key) ?? false;
     if (!isListed || parts) return isListed && (parts?.has(key) ?? false);
-    throw new Error(`left as it is, since the share of ${owner.kind} ${keyOf(owner)} is unknown while that fails.`);
+    // Its error is not quoted: it may be another tenant's.
+    throw new Error(
+      `${this.type.kind} ${key} is left as it is, since the part of ${owner.kind} ${keyOf(owner)} is unknown ` +
+        'while that owner fails. See its status, and mend or delete it.',
+    );
   }
 }

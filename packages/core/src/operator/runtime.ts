@@ -14,6 +14,7 @@ import { explain, type Explanation, isNamed } from './explanation.js';
 import { checkServerAnswers } from './first-contact.js';
 import { HttpServer } from './http-server.js';
 import { LeaderElector } from './leader-election.js';
+import { misspelledMethods } from './misspelled-methods.js';
 
 /** What aborted runs, and Events still on their way, get after the drain. */
 const LAST_MOMENT = 1000;
@@ -54,17 +55,19 @@ export class Runtime {
 
   /** Resolves once every cache has been filled or has failed once. What has failed is tried again in the background. */
   async start(): Promise<void> {
+    const { log, spec, controllers, configuration, wiring } = this.assembly;
+    for (const warning of [...configuration.warnings, ...wiring.controllers.flatMap(misspelledMethods)])
+      log.warn(warning);
     try {
       await (this.#opening = this.#open());
       if (this.#stopping.signal.aborted) return;
       this.#compete();
-      await Promise.all(this.assembly.controllers.map((controller) => this.#warmUp(controller)));
+      await Promise.all(controllers.map((controller) => this.#warmUp(controller)));
     } catch (error) {
       await this.stop();
       throw error;
     }
     if (this.#stopping.signal.aborted) return;
-    const { log, spec, controllers } = this.assembly;
     const names = controllers.map((controller) => controller.spec.name);
     const fields = {
       controllers: names,

@@ -40,3 +40,8 @@ function shareFields(fields: JsonObject, peer: JsonObject | undefined): boolean 
   if (isEqual) for (const _ in peer) count--;
   return isEqual && count === 0;
 }
+
+/** V8 gives these errors no code, so only their wording tells. */
+export function isWriteToFrozen({ name, message }: Error): boolean {
+  return name === 'TypeError' && /is not extensible|assign to read only property|Cannot delete property/.test(message);
+}

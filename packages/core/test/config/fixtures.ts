@@ -77,8 +77,8 @@ export async function load({ yaml, files = {}, env = {}, overrides, lenient, ...
     const all = yaml === undefined ? files : { 'operator.yaml': yaml, ...files };
     for (const [name, content] of Object.entries(all)) writeFileSync(join(cwd, name), content);
     const definition = define(rest);
-    const { spec, entries } = await resolveConfiguration(definition, { env, cwd, overrides, lenient });
-    return { definition, spec, entries, controller: spec.controllers[0] };
+    const { spec, entries, warnings } = await resolveConfiguration(definition, { env, cwd, overrides, lenient });
+    return { definition, spec, entries, warnings, controller: spec.controllers[0] };
   } finally {
     rmSync(cwd, { recursive: true });
   }

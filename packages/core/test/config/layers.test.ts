@@ -88,6 +88,25 @@ test("shutdownTimeout has a variable, and Kubernetes' variables for Services are
   expect((await load({ env })).spec).toMatchObject({ name: 'web', shutdownTimeout: 5000, http: { port: 8080 } });
 });
 
+test('a dependency that code gives as a class is listed by its name', async () => {
+  const { entries } = await load();
+  expect(entries.find(({ path }) => path.endsWith('.deployment.dependsOn')).value).toEqual(['html']);
+});
+
+test('a variable that lacks only its double underscore gets a warning, and no other does', async () => {
+  const env = {
+    OPERATOR_LOG_LEVEL: 'debug',
+    OPERATOR_CONTROLLERS_WEBPAGE_LABEL_SELECTOR: 'a=b',
+    OPERATOR_SHUTDOWN_TIMEOUT: '5s',
+    OPERATOR_HTTP_PORT: 'tcp://10.0.0.8:80',
+    OPERATOR_NAME: 'x',
+  };
+  expect((await load({ env })).warnings).toEqual([
+    'OPERATOR_LOG_LEVEL is ignored. Did you mean OPERATOR_LOG__LEVEL?',
+    `OPERATOR_CONTROLLERS_WEBPAGE_LABEL_SELECTOR is ignored. Did you mean ${WEBPAGE}LABEL_SELECTOR?`,
+  ]);
+});
+
 test.each([
   ['a byte order mark and CRLF', '\uFEFFhttp:\r\n  port: 1\r\n'],
   ['document markers', '---\nhttp: { port: 1 }\n---\n'],

@@ -173,7 +173,9 @@ describe('bad input', () => {
       // After a restart its share is unknown, so its objects stay as they are.
       await t.restart();
       await give(t, 'c', { other: 'c' });
-      expect(await putFailing(t, 'b', { gives: { x: 'B' } })).toMatch(/the share of Widget \S+\/a is unknown/);
+      expect(await putFailing(t, 'b', { gives: { x: 'B' } })).toMatch(
+        /ConfigMap \S+\/x is left as it is, since the part of Widget \S+\/a is unknown.*mend or delete it/,
+      );
       expect(t.proxy.find({ method: 'DELETE' })).toEqual([]);
       await t.delete(Widget, 'a');
       await holds(t, 'x', 'B');

@@ -1,6 +1,5 @@
 import type { OperatorDefinition } from '../../../core/src/config/definition.js';
 import { resolveConfiguration } from '../../../core/src/config/resolve.js';
-import { assemble } from '../../../core/src/operator/assembly.js';
 import type { Operator } from '../../../core/src/operator/operator.js';
 import { Runtime } from '../../../core/src/operator/runtime.js';
 import type { DefinedResource } from '../../../core/src/resource/define-resource.js';
@@ -14,6 +13,7 @@ import { connectAs } from './admin.js';
 import { createNamespace } from './cluster.js';
 import { definedResources, installCrds } from './crds.js';
 import { withReport } from './failure-report.js';
+import { assembleOffline } from './offline-assembly.js';
 import { OperatorTest } from './operator-test.js';
 import { untilOwnersAreKnown } from './owner-admission.js';
 import { RecordingLogger } from './recording-logger.js';
@@ -108,7 +108,7 @@ async function play<T>(
 
 async function installKinds(definition: OperatorDefinition, test: OperatorTest, options: TestOptions): Promise<void> {
   const sources = await sourcesOf(definition, test, options, test.controlPlane.token);
-  const { wiring } = await assemble(definition, { ...sources, offline: true });
+  const { wiring } = await assembleOffline(definition, sources);
   await wiring.dispose();
   const unwanted = new Set(options.withoutCrds?.map(qualifiedName));
   const own = definedResources(wiring.controllers).filter((type) => !unwanted.has(qualifiedName(type)));

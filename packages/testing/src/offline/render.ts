@@ -3,7 +3,7 @@ import { DependentsError } from '../../../core/src/api/reconciler.js';
 import type { WiredDependent } from '../../../core/src/config/wired.js';
 import { RunState } from '../../../core/src/controller/run-state.js';
 import { Workflow } from '../../../core/src/dependents/workflow.js';
-import { assemble, type Assembly } from '../../../core/src/operator/assembly.js';
+import type { Assembly } from '../../../core/src/operator/assembly.js';
 import type { Operator } from '../../../core/src/operator/operator.js';
 import { Client } from '../../../core/src/client/client.js';
 import { parseSpec } from '../../../core/src/resource/define-resource.js';
@@ -12,6 +12,7 @@ import { isOfType, type ResourceType } from '../../../core/src/resource/resource
 import type { Class } from '../../../core/src/support/types.js';
 import { Logger } from '../../../core/src/telemetry/logger.js';
 import type { TestKey } from '../kit/cluster.js';
+import { assembleOffline } from '../kit/offline-assembly.js';
 import { RecordingLogger } from '../kit/recording-logger.js';
 import type { TestOptions } from '../kit/with-operator.js';
 import { asStored, DryRunner } from './dry-runner.js';
@@ -67,7 +68,7 @@ export async function render<P extends Any>(
   const { name, namespace = 'default' } = typeof key === 'string' ? { name: key } : key;
   const copy = operator.copy().provide(Logger, { useValue: new RecordingLogger() });
   options.customize?.(copy);
-  const assembly = await assemble(copy.definition, { env, cwd, overrides, offline: true });
+  const assembly = await assembleOffline(copy.definition, { env, cwd, overrides });
   try {
     return await runDependents(assembly, type, asStored(type, primary, { name, namespace }), options);
   } finally {

@@ -1,8 +1,10 @@
 import { expect, test } from '@jest/globals';
+import { ControllerConfiguration, Operator, Settings } from 'kube-tender';
 import { Deployment, Node, Pod } from 'kube-tender/kinds';
 import { render } from 'kube-tender/testing';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { z } from 'zod';
 import { copyWith, Note, noteOperator } from '../notes.js';
 import { Database, Endpoints, Index, Inputs, Login, operator, Passwords } from './render.fixture.js';
 
@@ -64,4 +66,15 @@ test('the types accept and refuse what render.fixture.ts says', async () => {
   const tsc = ['node_modules/typescript/bin/tsc', '-p', 'packages/testing/test/kit'];
   const { stdout } = await promisify(execFile)(process.execPath, tsc).catch((failure) => failure);
   expect(stdout).toBe('');
+});
+
+test('a missing setting says how a test gives it', async () => {
+  class Region extends Settings({ region: z.string() }) {}
+  @ControllerConfiguration({ resource: Deployment })
+  class Needy {
+    static inject = [Region];
+  }
+  await expect(render(new Operator({ name: 'needy' }).register(Needy), Deployment, 'a', {})).rejects.toThrow(
+    /region is required.*\n.*the `env` option/,
+  );
 });
