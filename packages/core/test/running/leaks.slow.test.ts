@@ -71,8 +71,9 @@ test(
       };
       // The first round compiles the code and fills the history, which is bounded.
       const warm = await createAndDelete('warm', 1000);
-      const growth = (await createAndDelete('measured', 2000)) - warm;
-      expect(growth / 2000).toBeLessThan(300);
+      // V8 may keep a grown hash table for a round. A leak shows in every round.
+      const rounds = [await createAndDelete('first', 2000), await createAndDelete('second', 2000)];
+      expect((Math.min(...rounds) - warm) / 2000).toBeLessThan(300);
     }),
   10 * MINUTES,
 );
