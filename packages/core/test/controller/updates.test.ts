@@ -111,7 +111,11 @@ test('a reconciler that spreads the old status into the new does not bring back 
 });
 
 test.each([
-  ['a status that the server refuses', UpdateControl.patchStatus<Widget>({ size: 1.5 }), /cannot write.*status\.size/],
+  [
+    'a status that the server refuses',
+    UpdateControl.patchStatus<Widget>({ size: 1.5 }),
+    /cannot write the status.*size in body/,
+  ],
   ['a plain object', { status: { size: 1 } } as never, /must return an UpdateControl/],
 ])('%s is reported in the conditions', (_, control, message) =>
   withWidgets({ reconcile: () => control }, {}, async (t) => {
