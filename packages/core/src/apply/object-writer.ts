@@ -29,6 +29,8 @@ export interface WriterOptions {
 export interface Caller {
   readonly writer: string;
   readonly signal?: AbortSignal | undefined;
+  /** Thrown in place of any deletion. */
+  readonly deletionHold?: Error | undefined;
 }
 
 /** A change by someone else. With no field, they deleted the object. */
@@ -138,6 +140,7 @@ export class ObjectWriter {
   }
 
   async delete({ metadata }: KubernetesObject, caller: Caller): Promise<void> {
+    if (caller.deletionHold) throw caller.deletionHold;
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
     await this.options.client.delete(this.options.type, metadata, { ...caller, preconditions });
   }

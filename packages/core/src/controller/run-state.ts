@@ -37,6 +37,7 @@ export class RunState implements Run {
   primary: KubernetesObject;
   /** The soonest run that a dependent has asked for. */
   wake = Infinity;
+  deletionHold: Error | undefined;
   readonly #concealed: object[] = [];
 
   constructor(

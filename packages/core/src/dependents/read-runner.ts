@@ -24,6 +24,10 @@ export class ReadRunner implements Runner {
   /** Objects to the primaries that the mapper gives. */
   readonly #mapped = new Relation();
   readonly #mapperErrors = new Map<string, Error>();
+  /** Objects on which the mapper has thrown ever since they were loaded: any primary may have read them before. */
+  readonly #untraced = new Set<string>();
+  /** Primaries whose deletions are held until every object is traced. */
+  readonly #held = new Set<string>();
 
   constructor(
     private readonly type: ResourceType,
@@ -53,6 +57,7 @@ export class ReadRunner implements Runner {
     const mapped = this.#mapped.leftOf(key);
     const failure = mapped.map((object) => this.#mapperErrors.get(object)).find(Boolean);
     if (failure) throw failure;
+    if (!toSecondaries) this.#holdDeletions(run);
     const { view } = this.source;
     if (!toSecondaries) return view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary));
     // Named objects come in the order of their references.
@@ -63,6 +68,27 @@ export class ReadRunner implements Runner {
   forget(key: string): void {
     this.#named.set(key, []);
     this.#selected.set(key, []);
+    this.#held.delete(key);
+  }
+
+  #holdDeletions(run: Run): void {
+    const [object] = this.#untraced;
+    // A primary that is going loses its dependents whatever it reads.
+    if (object === undefined || run.primary.metadata.deletionTimestamp) return;
+    this.#held.add(run.key);
+    // The mapper's error is not quoted: the object may be another tenant's.
+    run.deletionHold = new Error(
+      `nothing is deleted while the mapper of ${this.wired.spec.name} throws on ${this.type.kind} ${object}, ` +
+        "which may be this resource's. Mend or delete that object; the operator's log has the error.",
+    );
+  }
+
+  #trace(key: string, origin: Origin): void {
+    if (!this.#mapperErrors.has(key)) this.#untraced.delete(key);
+    else if (origin === 'loaded') this.#untraced.add(key);
+    if (this.#untraced.size > 0) return;
+    for (const primary of this.#held) this.host.trigger(primary, `the mapper of ${this.wired.spec.name} recovered`);
+    this.#held.clear();
   }
 
   /** Indexes the references before the objects are read, so that no change falls between the two. */
@@ -96,6 +122,7 @@ export class ReadRunner implements Runner {
     const { key, current } = change;
     const affected = [...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...this.#selected.update(change)];
     this.#map(key, current);
+    this.#trace(key, origin);
     // A cache that fills late brings objects of which running primaries have heard nothing.
     if (origin === 'dropped' || (origin === 'event' && !this.#passesFilter(change))) return;
     const reason = describeChange(this.type.kind, change);

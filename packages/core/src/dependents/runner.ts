@@ -30,6 +30,8 @@ export interface Run {
   /** Marks this run's writes, so that their echoes do not trigger it. */
   readonly writer: string;
   readonly signal: AbortSignal;
+  /** Set when what the run has read may lack an object, so that nothing is deleted for want of it. */
+  deletionHold: Error | undefined;
   /** Stores the controller's finalizer, unless it is there. */
   requireFinalizer(): Promise<void>;
   /** The primary as last seen or written. With `fresh`, as the server has it now. */

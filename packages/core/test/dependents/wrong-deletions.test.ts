@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { defineResource, Dependent } from 'kube-tender';
-import { ConfigMap } from 'kube-tender/kinds';
-import { withOperator } from 'kube-tender/testing';
+import { ConfigMap, Secret } from 'kube-tender/kinds';
+import { eventually, withOperator } from 'kube-tender/testing';
 import { z } from 'zod';
 import { Cloud } from './cloud.js';
 import {
@@ -99,5 +99,61 @@ test.each([
     await put(t, 'w', { size: 1 });
     await t.ready(Widget, 'w');
     expect(t.proxy.find({ method: 'DELETE' })).toEqual([]);
+  });
+});
+
+describe('an input on which the mapper throws, after a restart', () => {
+  const Inputs = readOnly(Secret, { toPrimaries: ({ metadata }) => JSON.parse(metadata.annotations.for) });
+  const assign = (t, value) => t.apply(Secret, 'input', { metadata: { annotations: { for: value } } });
+  const hasInput = (_primary, context) => context.get(Inputs).length > 0;
+  const nameOf = (...call) => (hasInput(...call) ? 'with' : 'without');
+  const onConfigMaps = (desired, options = {}, make = single) => ({
+    dependent: Dependent(make(ConfigMap, desired), { name: 'output', ...options }),
+    exists: async (t) => (await t.list(ConfigMap)).some(({ data }) => data?.input === 'with'),
+  });
+  const named = (...call) => ({ metadata: { name: nameOf(...call) }, data: { input: nameOf(...call) } });
+  const immutable = (...call) => ({ immutable: true, data: { input: nameOf(...call) } });
+  const outside = () => {
+    const cloud = new Cloud();
+    const desired = (...call) => (hasInput(...call) ? { bucket: { size: 1 } } : {});
+    return { dependent: Dependent(cloud.bulk({ desired }), { name: 'output' }), exists: () => cloud.buckets.size > 0 };
+  };
+  const withLostInput = ({ dependent, exists }, scenario) =>
+    withOperator(widgets([Dependent(Inputs, { name: 'inputs' }), dependent]), async (t) => {
+      await assign(t, '"w"');
+      await t.settled();
+      await put(t, 'w');
+      expect(await exists(t)).toBe(true);
+      await t.stop();
+      await assign(t, 'not JSON');
+      await t.start();
+      expect(await t.failed(Widget, 'w')).toMatch(
+        /nothing is deleted while the mapper of inputs throws on Secret \S+\/input,/,
+      );
+      expect(await exists(t)).toBe(true);
+      await scenario(t);
+    });
+
+  test.each([
+    ['a bulk item', onConfigMaps((...call) => [named(...call)], {}, bulk)],
+    ['an earlier name', onConfigMaps(named)],
+    ['existsWhen', onConfigMaps(named, { existsWhen: hasInput })],
+    ['recreate', onConfigMaps(immutable, { recreate: true })],
+    ['an external item', outside()],
+  ])('holds the deletion for %s, until it is known to be no input', (_, output) =>
+    withLostInput(output, async (t) => {
+      await assign(t, '"another"');
+      await t.reconciled(Widget, 'w');
+      expect(await output.exists(t)).toBe(false);
+    }),
+  );
+
+  test('stops no primary that deletes nothing, and no cleanup', () => {
+    const output = outside();
+    return withLostInput(output, async (t) => {
+      await put(t, 'other');
+      await t.delete(Widget, 'w');
+      await eventually(() => expect(output.exists()).toBe(false));
+    });
   });
 });
