@@ -126,7 +126,8 @@ export class ExternalRunner implements Runner {
   async #prune(desired: Items, actual: Record<string, unknown>, call: Call, run: Run): Promise<ItemResult[]> {
     const isExtra = (name: string): boolean => !Object.hasOwn(desired, name);
     const extras = Object.keys(actual).filter(isExtra);
-    if (extras.length > 0 && run.deletionHold) throw run.deletionHold;
+    const { deletionHold: error } = run;
+    if (error) return extras.map((name) => ({ subject: name || this.wired.spec.name, error }));
     const items = await this.#each(extras, run, (name) => this.#delete(name, actual[name], call));
     const after = extras.length === 0 || this.host.client.isPreview ? {} : await this.#system.fetch(call);
     for (const name of extras) {

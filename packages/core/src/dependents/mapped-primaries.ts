@@ -1,6 +1,7 @@
 import type { Reference, SecondaryToPrimaryMapper } from '../api/relations.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
-import type { ResourceType } from '../resource/resource-type.js';
+import { isSecretType, type ResourceType } from '../resource/resource-type.js';
+import { asError, messageOf } from '../support/errors.js';
 
 export type ToPrimaries = SecondaryToPrimaryMapper<KubernetesObject>['toPrimaries'];
 
@@ -17,4 +18,14 @@ export function keyOfReference(reference: Reference, type: ResourceType, near: s
 export function mappedPrimaries(mapper: ToPrimaries, object: KubernetesObject, primaryType: ResourceType): string[] {
   const references = [mapper(object) ?? []].flat();
   return [...new Set(references.map((reference) => keyOfReference(reference, primaryType, object.metadata.namespace)))];
+}
+
+export function mapperFailure(type: ResourceType, key: string, cause: unknown): Error {
+  const message = `the mapper threw on ${type.kind} ${key}: ${quoteError(type, cause)}`;
+  return new Error(message, isSecretType(type) ? {} : { cause });
+}
+
+/** An error about a Secret may quote a part of it, as JSON.parse does, which no redactor would find. */
+export function quoteError(type: ResourceType, error: unknown): string {
+  return isSecretType(type) ? asError(error).name : messageOf(error);
 }

@@ -5,11 +5,11 @@ import type { Change } from '../cache/store.js';
 import type { WiredDependent } from '../config/wired.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
-import { asError } from '../support/errors.js';
+import { asError, messageOf } from '../support/errors.js';
 import { MultiMap } from '../support/multi-map.js';
 import { mapBounded } from '../support/semaphore.js';
 import { managedSelection } from './managed-kind.js';
-import { mappedPrimaries } from './mapped-primaries.js';
+import { mappedPrimaries, mapperFailure } from './mapped-primaries.js';
 import type { Host, Run } from './runner.js';
 import { Source } from './source.js';
 import { CONFLICT_ATTEMPTS, describeChange, type ItemResult, ITEMS_AT_ONCE, report } from './steps.js';
@@ -132,19 +132,25 @@ export class OwnedObjects {
   }
 
   #mapped(object: Any | undefined): string[] {
-    const { toPrimaries, spec } = this.wired;
-    if (!object || !toPrimaries) return [];
     try {
-      return mappedPrimaries(toPrimaries, object, this.host.controller.resource);
+      return object ? this.#map(object) : [];
     } catch (error) {
-      this.host.log.error(`The mapper of "${spec.name}" threw on ${object.kind} ${keyOf(object.metadata)}.`, { error });
+      this.host.log.error(`${this.wired.spec.name}: ${messageOf(error)}`);
       return [];
     }
   }
 
-  /** Throws what the mapper throws for one of the primary's objects, so that the primary reports it. */
-  checkMapper(objects: readonly Any[]): void {
+  #map(object: Any): string[] {
     const { toPrimaries } = this.wired;
-    if (toPrimaries) for (const object of objects) mappedPrimaries(toPrimaries, object, this.host.controller.resource);
+    try {
+      return toPrimaries ? mappedPrimaries(toPrimaries, object, this.host.controller.resource) : [];
+    } catch (cause) {
+      throw mapperFailure(this.type, keyOf(object.metadata), cause);
+    }
+  }
+
+  /** Throws if the mapper does for one of the primary's objects, so that the primary reports it. */
+  checkMapper(objects: readonly Any[]): void {
+    for (const object of objects) this.#map(object);
   }
 }

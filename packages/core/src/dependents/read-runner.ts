@@ -5,10 +5,9 @@ import type { Change } from '../cache/store.js';
 import type { WiredDependent } from '../config/wired.js';
 import { parseSelector } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf, parseKey } from '../resource/object.js';
-import { isSecretType, type ResourceType } from '../resource/resource-type.js';
-import { asError, messageOf } from '../support/errors.js';
+import type { ResourceType } from '../resource/resource-type.js';
 import { Relation } from '../support/multi-map.js';
-import { keyOfReference, mappedPrimaries } from './mapped-primaries.js';
+import { keyOfReference, mappedPrimaries, mapperFailure, quoteError } from './mapped-primaries.js';
 import type { Host, Run, Runner, Step } from './runner.js';
 import { type Query, SelectorIndex } from './selector-index.js';
 import { Source } from './source.js';
@@ -56,8 +55,9 @@ export class ReadRunner implements Runner {
     else await this.source.require(key, spec.namespaces ? undefined : primary.metadata.namespace);
     const mapped = this.#mapped.leftOf(key);
     const failure = mapped.map((object) => this.#mapperErrors.get(object)).find(Boolean);
-    if (failure) throw failure;
-    if (!toSecondaries) this.#holdDeletions(run);
+    // An owned object goes only after its owner, so it must not hold up that owner's cleanup.
+    if (failure && !primary.metadata.deletionTimestamp) throw failure;
+    this.holdDeletions(run);
     const { view } = this.source;
     if (!toSecondaries) return view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary));
     // Named objects come in the order of their references.
@@ -71,10 +71,10 @@ export class ReadRunner implements Runner {
     this.#held.delete(key);
   }
 
-  #holdDeletions(run: Run): void {
+  holdDeletions(run: Run): void {
     const [object] = this.#untraced;
     // A primary that is going loses its dependents whatever it reads.
-    if (object === undefined || run.primary.metadata.deletionTimestamp) return;
+    if (object === undefined || this.wired.toSecondaries || run.primary.metadata.deletionTimestamp) return;
     this.#held.add(run.key);
     // The mapper's error is not quoted: the object may be another tenant's.
     run.deletionHold = new Error(
@@ -142,7 +142,7 @@ export class ReadRunner implements Runner {
     } catch (cause) {
       // Those that it last belonged to are told, so that they do not take it for deleted.
       this.#mapped.set(key, [...new Set([...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...owners()])]);
-      const error = new Error(`the mapper threw on ${this.type.kind} ${key}: ${this.#quote(cause)}`, { cause });
+      const error = mapperFailure(this.type, key, cause);
       this.#mapperErrors.set(key, error);
       this.host.log.error(`${spec.name}: ${error.message}`);
     }
@@ -154,13 +154,8 @@ export class ReadRunner implements Runner {
     try {
       return filter(current, previous);
     } catch (error) {
-      this.host.log.error(`${name}: the filter threw on ${this.type.kind} ${key}: ${this.#quote(error)}`);
+      this.host.log.error(`${name}: the filter threw on ${this.type.kind} ${key}: ${quoteError(this.type, error)}`);
       return true;
     }
-  }
-
-  /** An error about a Secret may quote it, as JSON.parse does. */
-  #quote(error: unknown): string {
-    return isSecretType(this.type) ? asError(error).name : messageOf(error);
   }
 }

@@ -63,6 +63,8 @@ export interface Runner {
   readonly source?: Source;
   /** What `context.get` gives when there is nothing. */
   readonly empty: unknown;
+  /** Sets the run's `deletionHold`, if it has cause to. */
+  holdDeletions?(run: Run): void;
   reconcile(run: Run): Promise<Step>;
   /** Starts or continues the deletion. `waiting` is set while something is left. */
   remove(run: Run, isCleanup: boolean): Promise<Step>;

@@ -34,6 +34,8 @@ export class Workflow {
 
   async reconcile(run: Run, ledger: Ledger): Promise<void> {
     const turns = new Map<string, Promise<void>>();
+    // Before any turn: an earlier dependent may build on a later one's input by way of the status.
+    for (const { runner } of this.#dependents) runner.holdDeletions?.(run);
     ledger.isInTurns = true;
     for (const stage of this.#dependents) {
       const take = () => this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { Dependent, Watch } from 'kube-tender';
 import { ConfigMap, Secret } from 'kube-tender/kinds';
 import { withOperator } from 'kube-tender/testing';
-import { dependentWrites, namesOf, put, putFailing, readOnly, Widget, widgets } from './support.js';
+import { dependentWrites, namesOf, put, putFailing, readOnly, single, Widget, widgets } from './support.js';
 
 /** An operator that notes what each run read. `woken` gives that by primary, for the runs that a change causes. */
 function reader(decorators, read = (context) => namesOf(context.secondaries(ConfigMap))) {
@@ -161,6 +161,16 @@ describe('mappers and watches', () => {
       expect(runs).toEqual([['two', []]]);
       await assign(t, 'a', '"one"')();
       await t.reconciled(Widget, 'one');
+    });
+  });
+
+  test("a mapper's error about a Secret that we write is not quoted", () => {
+    const parse = ({ data }) => JSON.parse(atob(data.key));
+    const Key = single(Secret, () => ({ stringData: { key: 'sesame, open for me and no other' } }));
+    return withOperator(widgets([Dependent(Key, { name: 'key', toPrimaries: parse })]), async (t) => {
+      expect(await putFailing(t, 'w')).toMatch(/^key: the mapper threw on Secret \S+\/w: SyntaxError$/);
+      expect(JSON.stringify(t.logs)).toMatch(/the mapper threw/);
+      expect(JSON.stringify(t.logs)).not.toMatch(/sesame/);
     });
   });
 });

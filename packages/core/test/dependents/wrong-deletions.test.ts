@@ -148,6 +148,32 @@ describe('an input on which the mapper throws, after a restart', () => {
     }),
   );
 
+  test('holds the deletions of an earlier dependent too', () => {
+    const Items = bulk(ConfigMap, ({ spec }) => spec.names.map((name) => ({ metadata: { name } })));
+    const dependents = [Dependent(Items, { name: 'items' }), Dependent(Inputs, { name: 'inputs' })];
+    return withOperator(widgets(dependents), async (t) => {
+      await assign(t, 'not JSON');
+      await t.restart();
+      await put(t, 'w', { names: ['a'] });
+      expect(await putFailing(t, 'w', { names: [] })).toMatch(/^items: nothing is deleted/);
+      expect(await configMapNames(t)).toEqual(['a']);
+    });
+  });
+
+  test("is given to its owner's cleanup", () => {
+    let read;
+    const cleanup = (_primary, context) => void (read = context.get(Inputs).length);
+    return withOperator(widgets([Dependent(Inputs)], { cleanup }), async (t) => {
+      const { apiVersion, kind, metadata } = await put(t, 'w');
+      const ownerReferences = [{ apiVersion, kind, name: 'w', uid: metadata.uid }];
+      await t.apply(Secret, 'input', { metadata: { ownerReferences } });
+      await t.restart();
+      await t.failed(Widget, 'w');
+      await t.delete(Widget, 'w');
+      await eventually(() => expect(read).toBe(1));
+    });
+  });
+
   test('stops no primary that deletes nothing, and no cleanup', () => {
     const output = outside();
     return withLostInput(output, async (t) => {
