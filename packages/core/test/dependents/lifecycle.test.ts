@@ -25,17 +25,19 @@ import {
 
 describe('results', () => {
   test('each outcome can be read from the context', () => {
-    let outcomes;
-    const reconcile = (_, { results }) => void (outcomes = results.map(({ outcome }) => outcome).join(' '));
+    // Of each generation's first run: a deletion's event brings another.
+    const outcomes = [];
+    const reconcile = ({ metadata }, { results }) =>
+      void (outcomes[metadata.generation] ??= results.map(({ outcome }) => outcome).join(' '));
     const dependents = [configMap('a'), configMap('b', { existsWhen: ({ spec }) => !spec.without })];
     return withOperator(widgets(dependents, { reconcile }), async (t) => {
-      const after = (spec) => put(t, 'w', spec).then(() => outcomes);
+      const after = (spec) => put(t, 'w', spec).then(({ metadata }) => outcomes[metadata.generation]);
       expect(await after({})).toBe('created created');
       expect(await after({ data: { k: '1' } })).toBe('updated updated');
       expect(await after({ data: { k: '1' }, without: 1 })).toBe('unchanged deleted');
       expect(await after({ data: { k: '1' }, without: 2 })).toBe('unchanged skipped');
       await putFailing(t, 'w', { fail: ['a'] });
-      expect(outcomes).toMatch(/^failed (created|unchanged)$/);
+      expect(outcomes.at(-1)).toBe('failed created');
     });
   });
 
