@@ -9,9 +9,8 @@ import type { Host } from '../dependents/runner.js';
 import { createRunner, type SharedByClass } from '../dependents/runners.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
-import { isSecretType } from '../resource/resource-type.js';
+import { quoteError } from '../resource/quote-error.js';
 import { type Cancel, systemClock } from '../support/clock.js';
-import { asError, messageOf } from '../support/errors.js';
 import { type Work, WorkQueue } from '../support/work-queue.js';
 import { NEW_TRACE, traced } from '../telemetry/tracing.js';
 import { Attempts } from './attempts.js';
@@ -179,8 +178,7 @@ export class Controller {
     try {
       return this.spec.filter?.(primary, previous) ?? true;
     } catch (error) {
-      // An error about a Secret may quote it.
-      const cause = isSecretType(this.spec.resource) ? asError(error).name : messageOf(error);
+      const cause = quoteError(this.spec.resource, error);
       this.#host.log.error(`The filter threw, so the event is kept: ${cause}`, { resource });
       return true;
     }

@@ -1,7 +1,7 @@
 import type { Reference, SecondaryToPrimaryMapper } from '../api/relations.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
+import { quoteError } from '../resource/quote-error.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
-import { asError, messageOf } from '../support/errors.js';
 
 export type ToPrimaries = SecondaryToPrimaryMapper<KubernetesObject>['toPrimaries'];
 
@@ -14,18 +14,20 @@ export function keyOfReference(reference: Reference, type: ResourceType, near: s
   return keyOf({ name, namespace });
 }
 
-/** The keys of the primaries that a user's mapper gives for an object. */
-export function mappedPrimaries(mapper: ToPrimaries, object: KubernetesObject, primaryType: ResourceType): string[] {
-  const references = [mapper(object) ?? []].flat();
-  return [...new Set(references.map((reference) => keyOfReference(reference, primaryType, object.metadata.namespace)))];
-}
-
-export function mapperFailure(type: ResourceType, key: string, cause: unknown): Error {
-  const message = `the mapper threw on ${type.kind} ${key}: ${quoteError(type, cause)}`;
-  return new Error(message, isSecretType(type) ? {} : { cause });
-}
-
-/** An error about a Secret may quote a part of it, as JSON.parse does, which no redactor would find. */
-export function quoteError(type: ResourceType, error: unknown): string {
-  return isSecretType(type) ? asError(error).name : messageOf(error);
+/** The keys of the primaries that a user's mapper gives for an object. What it throws is safe to report. */
+export function mappedPrimaries(
+  mapper: ToPrimaries,
+  object: KubernetesObject,
+  type: ResourceType,
+  primaryType: ResourceType,
+): string[] {
+  try {
+    const references = [mapper(object) ?? []].flat();
+    return [
+      ...new Set(references.map((reference) => keyOfReference(reference, primaryType, object.metadata.namespace))),
+    ];
+  } catch (cause) {
+    const message = `the mapper threw on ${type.kind} ${keyOf(object.metadata)}: ${quoteError(type, cause)}`;
+    throw new Error(message, isSecretType(type) ? {} : { cause });
+  }
 }

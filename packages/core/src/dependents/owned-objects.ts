@@ -9,7 +9,7 @@ import { asError, messageOf } from '../support/errors.js';
 import { MultiMap } from '../support/multi-map.js';
 import { mapBounded } from '../support/semaphore.js';
 import { managedSelection } from './managed-kind.js';
-import { mappedPrimaries, mapperFailure } from './mapped-primaries.js';
+import { mappedPrimaries } from './mapped-primaries.js';
 import type { Host, Run } from './runner.js';
 import { Source } from './source.js';
 import { CONFLICT_ATTEMPTS, describeChange, type ItemResult, ITEMS_AT_ONCE, report } from './steps.js';
@@ -142,11 +142,7 @@ export class OwnedObjects {
 
   #map(object: Any): string[] {
     const { toPrimaries } = this.wired;
-    try {
-      return toPrimaries ? mappedPrimaries(toPrimaries, object, this.host.controller.resource) : [];
-    } catch (cause) {
-      throw mapperFailure(this.type, keyOf(object.metadata), cause);
-    }
+    return toPrimaries ? mappedPrimaries(toPrimaries, object, this.type, this.host.controller.resource) : [];
   }
 
   /** Throws if the mapper does for one of the primary's objects, so that the primary reports it. */

@@ -5,9 +5,11 @@ import type { Change } from '../cache/store.js';
 import type { WiredDependent } from '../config/wired.js';
 import { parseSelector } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf, parseKey } from '../resource/object.js';
+import { quoteError } from '../resource/quote-error.js';
 import type { ResourceType } from '../resource/resource-type.js';
+import { asError } from '../support/errors.js';
 import { Relation } from '../support/multi-map.js';
-import { keyOfReference, mappedPrimaries, mapperFailure, quoteError } from './mapped-primaries.js';
+import { keyOfReference, mappedPrimaries } from './mapped-primaries.js';
 import type { Host, Run, Runner, Step } from './runner.js';
 import { type Query, SelectorIndex } from './selector-index.js';
 import { Source } from './source.js';
@@ -138,11 +140,14 @@ export class ReadRunner implements Runner {
     const owners = (): string[] => (object ? ownersOf(object, primaryType).map(keyOf) : []);
     this.#mapperErrors.delete(key);
     try {
-      this.#mapped.set(key, object && toPrimaries ? mappedPrimaries(toPrimaries, object, primaryType) : owners());
-    } catch (cause) {
+      this.#mapped.set(
+        key,
+        object && toPrimaries ? mappedPrimaries(toPrimaries, object, this.type, primaryType) : owners(),
+      );
+    } catch (thrown) {
       // Those that it last belonged to are told, so that they do not take it for deleted.
       this.#mapped.set(key, [...new Set([...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...owners()])]);
-      const error = mapperFailure(this.type, key, cause);
+      const error = asError(thrown);
       this.#mapperErrors.set(key, error);
       this.host.log.error(`${spec.name}: ${error.message}`);
     }
