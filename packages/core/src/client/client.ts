@@ -42,7 +42,7 @@ export type Manifest<R extends KubernetesObject> = Desired<R> & {
  * writes show in the operator's caches at once. Failures are ApiError or ConnectionError.
  */
 export abstract class Client {
-  /** The object, or nothing if it does not exist. */
+  /** The object, or nothing if the server says that it, or its kind, does not exist. Any other 404 is an error. */
   abstract get<R extends KubernetesObject>(
     type: ResourceType<R>,
     key: ObjectKey,

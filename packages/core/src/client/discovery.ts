@@ -16,7 +16,7 @@ interface Resources {
  * Whether the server itself says that it has the kind in no version. A 404 does not prove that:
  * a gateway may send one, and the objects of a version that is no longer served still exist.
  */
-export async function isKindGone(transport: Transport, type: ResourceType, signal: AbortSignal): Promise<boolean> {
+export async function isKindGone(transport: Transport, type: ResourceType, signal?: AbortSignal): Promise<boolean> {
   if (!type.group) return false;
   const get = (path: string) => transport.send({ method: 'GET', path, signal });
   try {

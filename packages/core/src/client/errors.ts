@@ -1,3 +1,5 @@
+import type { ObjectKey } from '../resource/object.js';
+
 export interface StatusCause {
   readonly reason?: string;
   readonly message?: string;
@@ -9,7 +11,11 @@ export interface FailureStatus {
   readonly code?: number;
   readonly reason?: string;
   readonly message?: string;
-  readonly details?: { readonly causes?: readonly StatusCause[]; readonly retryAfterSeconds?: number };
+  readonly details?: {
+    readonly name?: string;
+    readonly causes?: readonly StatusCause[];
+    readonly retryAfterSeconds?: number;
+  };
 }
 
 /** The API server refused a request. */
@@ -21,6 +27,8 @@ export class ApiError extends Error {
   readonly reason: string;
   readonly causes: readonly StatusCause[];
   readonly retryAfterSeconds: number | undefined;
+  /** The object that the refusal is about, if it names one. */
+  readonly objectName: string | undefined;
 
   constructor(status: FailureStatus) {
     super(status.message || `the API server answered ${status.code}`);
@@ -28,6 +36,7 @@ export class ApiError extends Error {
     this.reason = status.reason ?? 'Unknown';
     this.causes = status.details?.causes ?? [];
     this.retryAfterSeconds = status.details?.retryAfterSeconds;
+    this.objectName = status.details?.name;
   }
 }
 
@@ -38,4 +47,10 @@ export class ConnectionError extends Error {
 
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** Whether the server says that this very object does not exist. A gateway's 404 names no object. */
+export function isAbsent(error: unknown, { namespace, name }: ObjectKey): boolean {
+  // The metrics API puts the namespace before the name.
+  return hasCode(error, 404) && (error.objectName === name || error.objectName === `${namespace}/${name}`);
 }

@@ -23,11 +23,11 @@ export function withoutSecretValues(error: unknown, secret: unknown): unknown {
   const redactor = new Redactor();
   addSecretValues(redactor, secret);
   const causes = error.causes.map((cause) => ({ ...cause, message: redactor.redact(cause.message ?? '') }));
-  const { code, reason, retryAfterSeconds } = error;
+  const { code, reason, retryAfterSeconds, objectName } = error;
   return new ApiError({
     code,
     reason,
     message: redactor.redact(error.message),
-    details: { causes, retryAfterSeconds },
+    details: { name: objectName, causes, retryAfterSeconds },
   });
 }

@@ -3,6 +3,7 @@ import type { KubernetesObject, ObjectKey, Patch, StatusOf } from '../resource/o
 import { isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import type { Awaitable } from '../support/types.js';
 import { traced } from '../telemetry/tracing.js';
+import { APPLY_TYPE, applyBody } from './apply-body.js';
 import {
   Client,
   type DeleteOptions,
@@ -12,7 +13,8 @@ import {
   type RequestOptions,
   type WriteRequestOptions,
 } from './client.js';
-import { hasCode } from './errors.js';
+import { isKindGone } from './discovery.js';
+import { ApiError, hasCode, isAbsent } from './errors.js';
 import { collectionPath, objectPath, query } from './paths.js';
 import { withoutSecretValues } from './secret-values.js';
 import type { ApiRequest, Transport } from './transport.js';
@@ -71,8 +73,8 @@ export class ServerClient extends Client {
     try {
       return (await this.#send(type, { method: 'GET', path, signal: options?.signal })) as R;
     } catch (error) {
-      if (hasCode(error, 404)) return undefined;
-      throw error;
+      await this.#throwUnlessAbsent(error, type, key, options?.signal);
+      return undefined;
     }
   }
 
@@ -127,8 +129,7 @@ export class ServerClient extends Client {
     const { name = '', namespace } = object.metadata;
     const path = `${objectPath(type, namespace, name)}${this.#writeQuery(options)}&force=true`;
     const content = { apiVersion: type.apiVersion, kind: type.kind, ...object };
-    const contentType = 'application/apply-patch+yaml';
-    return this.#store(type, { name, namespace }, { method: 'PATCH', path, contentType, content }, options);
+    return this.#store(type, { name, namespace }, { method: 'PATCH', path, contentType: APPLY_TYPE, content }, options);
   }
 
   async patch<R extends KubernetesObject>(
@@ -174,12 +175,23 @@ export class ServerClient extends Client {
       preview?.({ type, key, subresource: undefined, after: undefined });
       return true;
     } catch (error) {
-      if (!hasCode(error, 404)) throw error;
+      await this.#throwUnlessAbsent(error, type, key, signal);
       if (preconditions?.uid) outcome = { removedUid: preconditions.uid };
       return false;
     } finally {
       end?.(outcome);
     }
+  }
+
+  async #throwUnlessAbsent(error: unknown, type: ResourceType, key: ObjectKey, signal?: AbortSignal): Promise<void> {
+    if (isAbsent(error, key)) return;
+    if (!hasCode(error, 404)) throw error;
+    if (await isKindGone(await this.options.transport(), type, signal)) return;
+    signal?.throwIfAborted();
+    const message =
+      `Cannot tell whether ${type.kind} ${key.name} exists: the answer was a 404 that does not name it. ` +
+      `A gateway may have sent it, or the server does not serve ${type.apiVersion} (${error.message})`;
+    throw new ApiError({ code: error.code, reason: error.reason, message });
   }
 
   #writeQuery({ fieldManager = this.options.fieldManager, dryRun }: WriteRequestOptions): string {
@@ -206,7 +218,7 @@ export class ServerClient extends Client {
   }
 
   #write(type: ResourceType, { method, path, contentType, content }: Write, signal: AbortSignal | undefined) {
-    const body = JSON.stringify(content);
+    const body = contentType === APPLY_TYPE ? applyBody(content) : JSON.stringify(content);
     const reply = this.#send(type, { method, path, contentType, body, signal, guard: this.options.guard });
     return isSecretType(type)
       ? reply.catch((error: unknown) => Promise.reject(withoutSecretValues(error, content)))
