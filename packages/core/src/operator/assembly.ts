@@ -13,6 +13,7 @@ import { keyOf, type ObjectKey } from '../resource/object.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
 import { StartupError } from '../support/errors.js';
 import { Redactor } from '../support/redactor.js';
+import { GuardedLogger } from '../telemetry/guarded-logger.js';
 import { Logger } from '../telemetry/logger.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { RedactingLogger } from '../telemetry/redacting-logger.js';
@@ -53,7 +54,8 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   for (const secret of spec.secrets) redactor.add(secret);
   const output = new WinstonLogger(spec.log, options.env);
   const target = providedValue(definition, spec, Logger, new Map([[Logger, output]])) ?? output;
-  const log = new RedactingLogger(target, (text) => redactor.redact(text));
+  const redact = (text: string) => redactor.redact(text);
+  const log = new RedactingLogger(new GuardedLogger(target, output, redact), redact);
   const metrics = new Metrics();
 
   // A missing kubeconfig is reported only if the code is right, so that mistakes show on any machine.

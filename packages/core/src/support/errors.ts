@@ -1,3 +1,5 @@
+import { inspect, types } from 'node:util';
+
 /** Throw this when trying again cannot help. The resource reports it and waits for its next change or resync. */
 export class TerminalError extends Error {
   override readonly name: string = 'TerminalError';
@@ -15,19 +17,55 @@ export class StartupError extends Error {
   }
 }
 
-/** Goes by shape, since errors from Node.js itself are of another realm under jest. */
+/** Goes by shape, since errors from Node.js itself are of another realm under jest. It never throws. */
 export function isError(thrown: unknown): thrown is Error {
-  return typeof thrown === 'object' && thrown !== null && 'message' in thrown && typeof thrown.message === 'string';
+  return typeof thrown === 'object' && thrown !== null && textAt(thrown, 'message') !== undefined;
 }
 
+/** An error whose name, message and stack are safe to read, whatever was thrown. It never throws. */
 export function asError(thrown: unknown): Error {
-  if (isError(thrown)) return thrown;
-  return new Error(typeof thrown === 'object' ? JSON.stringify(thrown) : String(thrown as string));
+  if (!isError(thrown)) return new Error(describeValue(thrown));
+  return isSafeToRead(thrown) ? thrown : new Error(textAt(thrown, 'message'));
 }
 
+/** Says what was thrown, in words. It never throws. */
 export function messageOf(thrown: unknown): string {
   const error = asError(thrown);
-  // A refused connection to a name with several addresses has an empty message.
-  if (!error.message && 'errors' in error && Array.isArray(error.errors)) return error.errors.map(messageOf).join('; ');
-  return error.message || error.name;
+  return textAt(error, 'message') || messagesWithin(error) || textAt(error, 'name') || 'Error';
+}
+
+/** Any value as text: an object as JSON where that is possible, and otherwise its top level. It never throws. */
+export function describeValue(value: unknown): string {
+  if (typeof value !== 'object' && typeof value !== 'function') return String(value as string);
+  return (
+    attempt(() => JSON.stringify(value)) ??
+    attempt(() => inspect(value, { depth: 0, breakLength: Infinity, customInspect: false })) ??
+    'a value that cannot be read'
+  );
+}
+
+/** A refused connection to a name with several addresses has an empty message, and one error for each. */
+function messagesWithin(error: Error): string | undefined {
+  return attempt(() => {
+    if (!('errors' in error) || !Array.isArray(error.errors)) return undefined;
+    return error.errors.map((inner) => asError(inner).message).join('; ');
+  });
+}
+
+function isSafeToRead(error: Error): boolean {
+  const isText = (part: unknown) => part === undefined || typeof part === 'string';
+  return !types.isProxy(error) && attempt(() => isText(error.name) && isText(error.stack)) === true;
+}
+
+function textAt(object: object, key: string): string | undefined {
+  const value = attempt((): unknown => Reflect.get(object, key));
+  return typeof value === 'string' ? value : undefined;
+}
+
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }

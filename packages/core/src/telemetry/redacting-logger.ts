@@ -3,6 +3,7 @@ import { REDACTED } from '../support/redactor.js';
 import { type LogFields, Logger, type LogLevel } from './logger.js';
 
 const DEEPEST_FIELD = 12;
+const UNREADABLE = '[unreadable]';
 
 /** Stands in front of any logger, the user's too: blanks Secrets' contents and known secret values. */
 export class RedactingLogger extends Logger {
@@ -22,7 +23,16 @@ export class RedactingLogger extends Logger {
     this.target.log(level, this.#clean(message, []) as string, fields && (this.#clean(fields, []) as LogFields));
   }
 
+  /** A getter, a proxy or a `toJSON` may throw, which costs that one value and not the line. */
   #clean(value: unknown, parents: readonly object[]): unknown {
+    try {
+      return this.#copy(value, parents);
+    } catch {
+      return parents.length === 0 && typeof value === 'object' ? { fields: UNREADABLE } : UNREADABLE;
+    }
+  }
+
+  #copy(value: unknown, parents: readonly object[]): unknown {
     if (typeof value === 'string') return this.redact(value);
     if (typeof value !== 'object' || value === null) return value;
     if (parents.includes(value) || parents.length > DEEPEST_FIELD) return '[nested]';

@@ -1,4 +1,5 @@
 import winston from 'winston';
+import { describeValue } from '../support/errors.js';
 import { type LogFields, Logger, type LogLevel } from './logger.js';
 
 export interface LogOptions {
@@ -32,9 +33,21 @@ export class WinstonLogger extends Logger {
 
   log(level: LogLevel, message: string, fields?: LogFields): void {
     if (!this.isEnabled(level)) return;
+    if (process.stdout.listenerCount('error', dropLine) === 0) process.stdout.on('error', dropLine);
     const line = { time: new Date().toISOString(), level, message };
     // Twice, so that these three come first and no field replaces them.
     this.#winston.log({ ...line, ...fields, ...line });
+  }
+}
+
+/** With no listener, a write to a closed pipe or a full disk would end the process. */
+function dropLine(): void {}
+
+function fieldText(value: unknown): string {
+  try {
+    return JSON.stringify(value, (_, part: unknown) => (typeof part === 'bigint' ? String(part) : part));
+  } catch {
+    return describeValue(value);
   }
 }
 
@@ -42,7 +55,7 @@ function textFormat(colour: boolean): winston.Logform.Format {
   const paint = (code: number | undefined, text: string): string => (colour ? `\x1b[${code}m${text}\x1b[0m` : text);
   return winston.format.printf(({ time, level, message, controller, resource, stack, ...fields }) => {
     const subject = [controller, resource].filter((part) => typeof part === 'string').join(' ');
-    const details = Object.entries(fields).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+    const details = Object.entries(fields).map(([name, value]) => `${name}=${fieldText(value)}`);
     const parts = [
       paint(90, String(time).slice(11, 23)),
       paint(COLOUR[level], level.padEnd(5)),
