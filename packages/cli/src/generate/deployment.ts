@@ -4,6 +4,8 @@ import type { Installation } from './installation.js';
 
 /** What the process gets after its own shutdown timeout, to release the lease and close. */
 const EXIT_SECONDS = 10;
+/** Kubernetes' defaults, spelled out: a server-side apply removes only what it named, and Recreate forbids them. */
+const ROLLING_UPDATE = { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%', maxUnavailable: '25%' } };
 
 /** What an installer may change. In the chart, each is a value. */
 export type Tunables = Readonly<Record<string, unknown>>;
@@ -57,7 +59,7 @@ export function deploymentManifest(spec: OperatorSpec, namespace: string | HelmE
     metadata: { name: spec.name, namespace, labels },
     spec: {
       replicas,
-      strategy: { type: spec.leaderElection.enabled ? 'RollingUpdate' : 'Recreate' },
+      strategy: spec.leaderElection.enabled ? ROLLING_UPDATE : { type: 'Recreate' },
       selector: { matchLabels: labels },
       template: { metadata: { labels }, spec: pod },
     },
