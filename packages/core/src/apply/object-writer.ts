@@ -8,6 +8,7 @@ import { type Desired, type KubernetesObject, keyOf } from '../resource/object.j
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { digest } from '../support/json.js';
 import { RecentMap } from '../support/recent-map.js';
+import type { Caller, DeletionGate } from './deletion.js';
 import type { DesiredState } from './desired-state.js';
 import { findDifference, findDrift, firstDifference, managerOf } from './drift.js';
 import { type FieldPath, formatPath } from './field-paths.js';
@@ -19,18 +20,12 @@ import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
 export interface WriterOptions {
   readonly type: ResourceType;
   readonly client: ServerClient;
+  readonly deletions: DeletionGate;
   readonly manager: string;
   readonly matcher: Matcher<KubernetesObject> | 'dry-run' | undefined;
   readonly keep: readonly KeepRule<KubernetesObject>[];
   readonly createOnly: boolean;
   readonly recreate: boolean;
-}
-
-export interface Caller {
-  readonly writer: string;
-  readonly signal?: AbortSignal | undefined;
-  /** Thrown in place of any deletion. */
-  readonly deletionHold?: Error | undefined;
 }
 
 /** A change by someone else. With no field, they deleted the object. */
@@ -139,12 +134,6 @@ export class ObjectWriter {
     return { action: live ? 'updated' : 'created', object: compact(object, true) };
   }
 
-  async delete({ metadata }: KubernetesObject, caller: Caller): Promise<void> {
-    if (caller.deletionHold) throw caller.deletionHold;
-    const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
-    await this.options.client.delete(this.options.type, metadata, { ...caller, preconditions });
-  }
-
   #marked({ state, ownership, hash }: Plan): DesiredState {
     const labels = { ...state.metadata.labels, ...ownership.labels };
     const annotations = { ...state.metadata.annotations, ...ownership.annotations };
@@ -190,7 +179,14 @@ export class ObjectWriter {
     await client.create(type, this.#marked(plan), { dryRun: true, signal: caller.signal }).catch((error: unknown) => {
       if (!hasCode(error, 409)) throw error;
     });
-    await this.delete(live, caller);
+    if (!(await this.options.deletions.deleteObject(type, live, caller))) {
+      throw new Error(
+        `${refusal.message}. It is not made anew, since this operator did not write it. Delete it by hand.`,
+        {
+          cause: refusal,
+        },
+      );
+    }
     return { action: 'deleted' };
   }
 }

@@ -22,7 +22,10 @@ import { type Ending, failureOf, Reconciliation } from './reconciliation.js';
 import { RunReporter } from './run-reporter.js';
 import { type RunServices, RunState, writerOf } from './run-state.js';
 
-export type ControllerServices = Pick<Host, 'operator' | 'client' | 'caches' | 'log' | 'metrics' | 'isDeclared'> &
+export type ControllerServices = Pick<
+  Host,
+  'operator' | 'client' | 'caches' | 'deletions' | 'log' | 'metrics' | 'isDeclared'
+> &
   Pick<RunServices, 'userClient' | 'events' | 'redactor'> & { readonly shared: SharedByClass };
 
 /** Turns the events of one kind of primary, and of its dependents, into reconciliations. */
@@ -44,14 +47,25 @@ export class Controller {
 
   constructor(wired: WiredController, services: ControllerServices) {
     const spec = (this.spec = wired.spec);
-    const { operator, client, caches, metrics, isDeclared } = services;
+    const { operator, client, caches, deletions, metrics, isDeclared } = services;
     const selection = { type: spec.resource, selector: spec.labelSelector, detail: 'full' as const };
     const primaries = new CacheView(caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),
     });
     const log = services.log.child({ controller: spec.name });
     const trigger = this.trigger.bind(this);
-    const host = { operator, client, caches, metrics, isDeclared, controller: spec, primaries, log, trigger };
+    const host = {
+      operator,
+      client,
+      caches,
+      deletions,
+      metrics,
+      isDeclared,
+      controller: spec,
+      primaries,
+      log,
+      trigger,
+    };
     const stages = wired.dependents.map((dependent) => ({
       spec: dependent.spec,
       runner: createRunner(dependent, host, services.shared),

@@ -2,7 +2,7 @@ import { DeleteControl, type Update, UpdateControl } from '../api/controls.js';
 import { DependentsError } from '../api/reconciler.js';
 import { hasCode } from '../client/errors.js';
 import type { WiredController } from '../config/wired.js';
-import { UnreadableDependentError } from '../dependents/ledger.js';
+import { UnknownValueError } from '../dependents/ledger.js';
 import { alwaysNeedsFinalizer } from '../dependents/runners.js';
 import type { Workflow } from '../dependents/workflow.js';
 import { isDefined, parseSpec } from '../resource/define-resource.js';
@@ -122,8 +122,7 @@ export class Reconciliation {
     for (const error of [thrown, run.signal.reason, ...errors.values()]) if (error instanceof Superseded) throw error;
     if (run.signal.aborted) return failureOf(run, run.signal.reason, 'TimedOut');
     if (errors.size === 0) return thrown === undefined ? undefined : failureOf(run, thrown, reason);
-    if (thrown !== undefined && !(thrown instanceof UnreadableDependentError))
-      errors.set('reconciler', asError(thrown));
+    if (thrown !== undefined && !(thrown instanceof UnknownValueError)) errors.set('reconciler', asError(thrown));
     return failureOf(run, new DependentsError(errors), 'DependentFailed');
   }
 

@@ -9,6 +9,7 @@ import type { KubernetesObject } from '../resource/object.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { Redactor } from '../support/redactor.js';
 import type { Class } from '../support/types.js';
+import type { Unknown } from '../support/unknown.js';
 import type { Logger } from '../telemetry/logger.js';
 import { RedactingLogger } from '../telemetry/redacting-logger.js';
 import type { EventRecorder } from './event-recorder.js';
@@ -37,7 +38,7 @@ export class RunState implements Run {
   primary: KubernetesObject;
   /** The soonest run that a dependent has asked for. */
   wake = Infinity;
-  deletionHold: Error | undefined;
+  unknownInput: Unknown | undefined;
   readonly #concealed: object[] = [];
 
   constructor(
@@ -49,7 +50,7 @@ export class RunState implements Run {
   ) {
     this.primary = unparsed;
     this.writer = writerOf(services.host, key);
-    this.ledger = new Ledger(services.dependents);
+    this.ledger = new Ledger(services.dependents, this);
     this.primaryWriter = new PrimaryWriter(services.host, unparsed, this.writer);
     this.context = new RunContext(this, services) as Context;
     if (isSecretType(services.host.controller.resource)) this.conceal(unparsed);
@@ -57,6 +58,10 @@ export class RunState implements Run {
 
   get signal(): AbortSignal {
     return this.abort.signal;
+  }
+
+  noteUnknownInput(unknown: Unknown): void {
+    if (!this.unparsed.metadata.deletionTimestamp) this.unknownInput ??= unknown;
   }
 
   requireFinalizer(): Promise<void> {

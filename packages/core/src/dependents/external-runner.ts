@@ -126,9 +126,9 @@ export class ExternalRunner implements Runner {
   async #prune(desired: Items, actual: Record<string, unknown>, call: Call, run: Run): Promise<ItemResult[]> {
     const isExtra = (name: string): boolean => !Object.hasOwn(desired, name);
     const extras = Object.keys(actual).filter(isExtra);
-    const { deletionHold: error } = run;
-    if (error) return extras.map((name) => ({ subject: name || this.wired.spec.name, error }));
-    const items = await this.#each(extras, run, (name) => this.#delete(name, actual[name], call));
+    const items = await this.#each(extras, run, (name) => this.#delete(name, actual[name], call, run));
+    // An input that is unknown may lack these items, so their recorded ids must stay too.
+    if (run.unknownInput) return items;
     const after = extras.length === 0 || this.host.client.isPreview ? {} : await this.#system.fetch(call);
     for (const name of extras) {
       if (Object.hasOwn(after, name)) setOwn(actual, name, after[name]);
@@ -175,8 +175,8 @@ export class ExternalRunner implements Runner {
     return before === undefined ? 'created' : 'updated';
   }
 
-  async #delete(name: string, actual: unknown, call: Call): Promise<'deleted'> {
-    if (this.#mayWrite(call)) await this.#system.delete(name, actual, call);
+  async #delete(name: string, actual: unknown, call: Call, run: Run): Promise<'deleted'> {
+    await this.host.deletions.deleteOutside(() => this.#system.delete(name, actual, call), run);
     return 'deleted';
   }
 

@@ -4,7 +4,8 @@ import type { KubernetesObject } from '../resource/object.js';
 import { keyOf } from '../resource/object.js';
 import { isOfType, isSecretType, type ResourceType } from '../resource/resource-type.js';
 import type { Class } from '../support/types.js';
-import { UNKNOWN } from './runner.js';
+import { type Knowable, Unknown } from '../support/unknown.js';
+import type { Run } from './runner.js';
 
 /** What those that depend on it do: run, wait, be deleted, or be left out as it was. */
 export type Standing = 'ready' | 'blocked' | 'absent' | 'unavailable';
@@ -12,22 +13,23 @@ export type Standing = 'ready' | 'blocked' | 'absent' | 'unavailable';
 export interface Entry {
   readonly outcome: Outcome;
   readonly standing: Standing;
-  readonly value: unknown;
+  readonly value: Knowable<unknown>;
   readonly ready: boolean;
   readonly reason?: string | undefined;
   readonly error?: Error | undefined;
-  /** It waits, and its empty value does not mean that there is nothing. */
-  readonly isUnread?: boolean;
 }
 
-/** Thrown at a dependent that reads an unread one, and so must wait too. */
-export class WaitingDependentError extends Error {
-  override readonly name = 'WaitingDependentError';
-}
+/** Thrown by a read of a dependent whose value is unknown. It adds nothing to that dependent's own result. */
+export class UnknownValueError extends Error {
+  override readonly name = 'UnknownValueError';
 
-/** Thrown by a read of a dependent that failed with nothing to show. It adds nothing to that failure. */
-export class UnreadableDependentError extends Error {
-  override readonly name = 'UnreadableDependentError';
+  constructor(
+    readonly dependent: string,
+    readonly unknown: Unknown,
+    cause: Error | undefined,
+  ) {
+    super(`"${dependent}" could not be read: ${unknown.reason}`, { cause });
+  }
 }
 
 /** What has become of each dependent in one reconciliation, and the lookups that a Context offers on it. */
@@ -36,7 +38,10 @@ export class Ledger {
   /** While dependents take their turns. What they read decides what is written and deleted. */
   isInTurns = false;
 
-  constructor(private readonly dependents: readonly WiredDependent[]) {}
+  constructor(
+    private readonly dependents: readonly WiredDependent[],
+    private readonly run: Pick<Run, 'noteUnknownInput'>,
+  ) {}
 
   set(name: string, entry: Entry): void {
     this.#entries.set(name, entry);
@@ -55,7 +60,7 @@ export class Ledger {
     const errors = new Map<string, Error>();
     for (const { spec } of this.dependents) {
       const error = this.#entries.get(spec.name)?.error;
-      if (error && !(error instanceof UnreadableDependentError)) errors.set(spec.name, error);
+      if (error && !(error instanceof UnknownValueError)) errors.set(spec.name, error);
     }
     return errors;
   }
@@ -105,11 +110,15 @@ export class Ledger {
     return sources.flatMap(({ spec }) => objectsIn(this.#entries.get(spec.name)?.value));
   }
 
+  /** The one place that decides what a read of an unknown value does. */
   #valueOf({ spec: { name } }: WiredDependent): unknown {
-    const { value, error, isUnread } = this.#after(name);
-    if (isUnread && this.isInTurns) throw new WaitingDependentError(`it reads ${name}`);
-    if (value !== UNKNOWN) return value;
-    throw new UnreadableDependentError(`"${name}" could not be read: ${error?.message}`, { cause: error });
+    const { value, error } = this.#after(name);
+    if (!(value instanceof Unknown)) return value;
+    // The reconciler runs after all deletions, and may report on a dependent that waits.
+    if (value.kind === 'failed' || (value.kind === 'waiting' && this.isInTurns))
+      throw new UnknownValueError(name, value, error);
+    this.run.noteUnknownInput(new Unknown(value.kind, `"${name}" is not fully known: ${value.reason}`));
+    return value.part;
   }
 
   #after(name: string): Entry {
@@ -135,5 +144,5 @@ export class Ledger {
 }
 
 function objectsIn(value: unknown): KubernetesObject[] {
-  return value === undefined || value === UNKNOWN ? [] : ([value].flat() as KubernetesObject[]);
+  return [(value instanceof Unknown ? value.part : value) ?? []].flat() as KubernetesObject[];
 }

@@ -1,6 +1,7 @@
+import type { Caller } from '../apply/deletion.js';
 import type { DesiredState } from '../apply/desired-state.js';
 import { OPERATOR_LABEL } from '../apply/marks.js';
-import { type Caller, ObjectWriter, type Plan } from '../apply/object-writer.js';
+import { ObjectWriter, type Plan } from '../apply/object-writer.js';
 import type { Selection } from '../cache/selection.js';
 import type { DependentSpec } from '../config/specs.js';
 import type { WiredDependent } from '../config/wired.js';
@@ -24,10 +25,10 @@ export function managedSelection(
 export function writerFor(
   type: ResourceType,
   { spec, matcher }: WiredDependent,
-  { client, operator }: Host,
+  { client, deletions, operator }: Host,
 ): ObjectWriter {
   const { keep = [], createOnly, recreate } = spec;
-  return new ObjectWriter({ type, client, manager: operator, matcher, keep, createOnly, recreate });
+  return new ObjectWriter({ type, client, deletions, manager: operator, matcher, keep, createOnly, recreate });
 }
 
 /** An object that the watch cannot see could never be repaired or pruned. */

@@ -92,8 +92,7 @@ export class OwnedObjects {
       if (!live || live.metadata.deletionTimestamp || markOf(live) !== markOf(object) || !this.#belongsTo(live, run))
         return false;
       try {
-        await this.writer.delete(live, run);
-        return true;
+        return await this.host.deletions.deleteObject(this.type, live, run);
       } catch (error) {
         if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) throw error;
         live = await this.host.caches.refresh(this.type, object.metadata, run.signal);

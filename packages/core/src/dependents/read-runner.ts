@@ -9,6 +9,7 @@ import { quoteError } from '../resource/quote-error.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { asError } from '../support/errors.js';
 import { Relation } from '../support/multi-map.js';
+import { Unknown } from '../support/unknown.js';
 import { keyOfReference, mappedPrimaries } from './mapped-primaries.js';
 import type { Host, Run, Runner, Step } from './runner.js';
 import { type Query, SelectorIndex } from './selector-index.js';
@@ -59,7 +60,7 @@ export class ReadRunner implements Runner {
     const failure = mapped.map((object) => this.#mapperErrors.get(object)).find(Boolean);
     // An owned object goes only after its owner, so it must not hold up that owner's cleanup.
     if (failure && !primary.metadata.deletionTimestamp) throw failure;
-    this.holdDeletions(run);
+    this.checkCompleteness(run);
     const { view } = this.source;
     if (!toSecondaries) return view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary));
     // Named objects come in the order of their references.
@@ -73,16 +74,15 @@ export class ReadRunner implements Runner {
     this.#held.delete(key);
   }
 
-  holdDeletions(run: Run): void {
+  checkCompleteness(run: Run): void {
     const [object] = this.#untraced;
-    // A primary that is going loses its dependents whatever it reads.
-    if (object === undefined || this.wired.toSecondaries || run.primary.metadata.deletionTimestamp) return;
+    if (object === undefined || this.wired.toSecondaries) return;
     this.#held.add(run.key);
     // The mapper's error is not quoted: the object may be another tenant's.
-    run.deletionHold = new Error(
-      `nothing is deleted while the mapper of ${this.wired.spec.name} throws on ${this.type.kind} ${object}, ` +
-        "which may be this resource's. Mend or delete that object; the operator's log has the error.",
-    );
+    const reason =
+      `the mapper of ${this.wired.spec.name} throws on ${this.type.kind} ${object}, ` +
+      "which may be this resource's. Mend or delete that object; the operator's log has the error.";
+    run.noteUnknownInput(new Unknown('partial', reason));
   }
 
   #trace(key: string, origin: Origin): void {

@@ -1,10 +1,12 @@
 import type { Context, Outcome } from '../api/context.js';
+import type { DeletionGate } from '../apply/deletion.js';
 import type { CacheView, Origin } from '../cache/cache-view.js';
 import type { Caches } from '../cache/caches.js';
 import type { Change } from '../cache/store.js';
 import type { ServerClient } from '../client/server-client.js';
 import type { ControllerSpec } from '../config/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
+import type { Knowable, Unknown } from '../support/unknown.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { Source } from './source.js';
@@ -31,7 +33,9 @@ export interface Run {
   readonly writer: string;
   readonly signal: AbortSignal;
   /** Set when what the run has read may lack an object, so that nothing is deleted for want of it. */
-  deletionHold: Error | undefined;
+  readonly unknownInput: Unknown | undefined;
+  /** Sets `unknownInput`, unless the primary is being deleted: its dependents then go whatever it reads. */
+  noteUnknownInput(unknown: Unknown): void;
   /** Stores the controller's finalizer, unless it is there. */
   requireFinalizer(): Promise<void>;
   /** The primary as last seen or written. With `fresh`, as the server has it now. */
@@ -45,13 +49,10 @@ export interface Run {
   record(action: Action): void;
 }
 
-/** Stands for a value that could not be read. An empty one would look like "there are none". */
-export const UNKNOWN = Symbol('unknown');
-
 export interface Step {
   readonly outcome: Outcome;
-  /** What `context.get` gives, or UNKNOWN. */
-  readonly value: unknown;
+  /** What `context.get` gives. */
+  readonly value: Knowable<unknown>;
   /** Set while it is not done, with what it waits for. */
   readonly waiting?: string | undefined;
   readonly error?: Error | undefined;
@@ -63,13 +64,13 @@ export interface Runner {
   readonly source?: Source;
   /** What `context.get` gives when there is nothing. */
   readonly empty: unknown;
-  /** Sets the run's `deletionHold`, if it has cause to. */
-  holdDeletions?(run: Run): void;
+  /** Tells the run, before any dependent's turn, if this one's value may lack an object. */
+  checkCompleteness?(run: Run): void;
   reconcile(run: Run): Promise<Step>;
   /** Starts or continues the deletion. `waiting` is set while something is left. */
   remove(run: Run, isCleanup: boolean): Promise<Step>;
-  /** Its value, with no write. */
-  observe(run: Run): Promise<unknown>;
+  /** Its value, with no write. It throws, or gives an Unknown, if it cannot see all of it. */
+  observe(run: Run): Promise<Knowable<unknown>>;
   /** Deletes the objects of dependents that the controller no longer declares. */
   pruneStrays?(run: Run): Promise<void>;
   /** The primary is gone, paused, or no longer ours. */
@@ -89,6 +90,7 @@ export interface Host {
   readonly primaries: CacheView;
   readonly client: ServerClient;
   readonly caches: Caches;
+  readonly deletions: DeletionGate;
   readonly log: Logger;
   readonly metrics: Metrics;
   /** Whether a dependent of this operator, in any controller, puts this mark on its objects. */

@@ -157,8 +157,8 @@ export class SharedObjects {
     if (contributors.length === 0) {
       if (!live || live.metadata.deletionTimestamp || !markOf(live)?.startsWith('*/')) return { subject };
       claimShared(live, { host: this.host, mark: this.mark, adopt: false });
-      await this.writer.delete(live, CALLER);
-      return { subject, action: 'deleted' };
+      const isDeleted = await this.host.deletions.deleteObject(this.type, live, CALLER);
+      return isDeleted ? { subject, action: 'deleted' } : { subject };
     }
     if (live) claimShared(live, { host: this.host, mark: this.mark, adopt: this.wired.spec.adopt });
     if (live?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };

@@ -1,9 +1,10 @@
 import type { DependentSpec } from '../config/specs.js';
 import { qualifiedName } from '../resource/resource-type.js';
-import { asError } from '../support/errors.js';
+import { asError, messageOf } from '../support/errors.js';
+import { Unknown } from '../support/unknown.js';
 import { markSpanFailed, traced } from '../telemetry/tracing.js';
-import { type Entry, type Ledger, WaitingDependentError } from './ledger.js';
-import { type Run, type Runner, UNKNOWN } from './runner.js';
+import { type Entry, type Ledger, UnknownValueError } from './ledger.js';
+import type { Run, Runner } from './runner.js';
 
 export interface Stage {
   readonly spec: DependentSpec;
@@ -35,7 +36,7 @@ export class Workflow {
   async reconcile(run: Run, ledger: Ledger): Promise<void> {
     const turns = new Map<string, Promise<void>>();
     // Before any turn: an earlier dependent may build on a later one's input by way of the status.
-    for (const { runner } of this.#dependents) runner.holdDeletions?.(run);
+    for (const { runner } of this.#dependents) runner.checkCompleteness?.(run);
     ledger.isInTurns = true;
     for (const stage of this.#dependents) {
       const take = () => this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));
@@ -92,10 +93,15 @@ export class Workflow {
           run.signal.throwIfAborted();
           entry = await task();
         } catch (thrown) {
-          entry =
-            thrown instanceof WaitingDependentError
-              ? await this.#blocked(stage, run, thrown.message)
-              : { outcome: 'failed', standing: 'blocked', ready: false, value: UNKNOWN, error: asError(thrown) };
+          entry = isReadOfWaiting(thrown)
+            ? await this.#blocked(stage, run, `it reads ${thrown.dependent}`)
+            : {
+                outcome: 'failed',
+                standing: 'blocked',
+                ready: false,
+                value: failedValue(thrown),
+                error: asError(thrown),
+              };
         }
         if (entry.error) markSpanFailed(entry.error);
         ledger.set(spec.name, entry);
@@ -120,23 +126,18 @@ export class Workflow {
     if (spec.existsWhen && !(await spec.existsWhen(primary, context))) return skipped('absent', 'existsWhen is false');
 
     const { outcome, value, waiting, error } = await runner.reconcile(run).catch(async (thrown: unknown) => {
-      if (thrown instanceof WaitingDependentError) throw thrown;
-      const existing = spec.role === 'single' || spec.role === 'bulk' ? await runner.observe(run) : UNKNOWN;
+      if (isReadOfWaiting(thrown)) throw thrown;
+      const existing = await observeOr({ spec, runner }, run, failedValue(thrown));
       return { outcome: 'failed' as const, value: existing, waiting: undefined, error: asError(thrown) };
     });
     let ready = !error && !waiting;
-    if (ready && spec.readyWhen)
-      ready = value !== undefined && value !== null && (await spec.readyWhen(value, primary, context));
+    if (ready && spec.readyWhen) ready = isPresent(value) && (await spec.readyWhen(value, primary, context));
     return { outcome, standing: ready ? 'ready' : 'blocked', ready, value, reason: waiting, error };
   }
 
-  /** Only owned objects can be found without running the user's code, which may need what is waited for. */
-  async #blocked({ spec, runner }: Stage, run: Run, reason: string): Promise<Entry> {
-    const isOwned = spec.role === 'single' || spec.role === 'bulk';
-    const found = isOwned ? await runner.observe(run).catch(() => UNKNOWN) : UNKNOWN;
-    const isUnread = found === UNKNOWN;
-    const value = isUnread ? runner.empty : found;
-    return { outcome: 'skipped', standing: 'blocked', ready: false, value, reason, isUnread };
+  async #blocked(stage: Stage, run: Run, reason: string): Promise<Entry> {
+    const value = await observeOr(stage, run, new Unknown('waiting', reason, stage.runner.empty));
+    return { outcome: 'skipped', standing: 'blocked', ready: false, value, reason };
   }
 
   async #remove(stages: readonly Stage[], run: Run, ledger: Ledger, isCleanup: boolean): Promise<boolean> {
@@ -170,6 +171,23 @@ export class Workflow {
     if (spec.deletedWhen) run.wakeAfter(RECHECK_DELETED_WHEN);
     return { ...gone, outcome, ready: false, reason: waiting ?? 'deletedWhen is false' };
   }
+}
+
+/** Only owned objects can be found without running the user's code, which has failed or must wait. */
+async function observeOr({ spec, runner }: Stage, run: Run, unknown: Unknown): Promise<unknown> {
+  return spec.role === 'single' || spec.role === 'bulk' ? runner.observe(run).catch(() => unknown) : unknown;
+}
+
+function isReadOfWaiting(thrown: unknown): thrown is UnknownValueError {
+  return thrown instanceof UnknownValueError && thrown.unknown.kind === 'waiting';
+}
+
+function failedValue(thrown: unknown): Unknown {
+  return new Unknown('failed', messageOf(thrown));
+}
+
+function isPresent(value: unknown): value is NonNullable<unknown> {
+  return value !== undefined && value !== null && !(value instanceof Unknown);
 }
 
 function isSameKind({ source: a }: Runner, { source: b }: Runner): boolean {

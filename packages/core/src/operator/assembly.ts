@@ -1,4 +1,5 @@
 import { Triggers } from '../api/triggers.js';
+import { DeletionGate } from '../apply/deletion.js';
 import { Caches } from '../cache/caches.js';
 import { Client } from '../client/client.js';
 import { connect, type Connection } from '../client/connect.js';
@@ -101,6 +102,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     userClient: wiring.resolve(Client),
     isDeclared: (mark: string) => marks.has(mark),
     shared: new Map(),
+    deletions: new DeletionGate(client, spec.name, log),
     client,
     caches,
     log,

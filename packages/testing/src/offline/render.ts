@@ -5,6 +5,7 @@ import { RunState } from '../../../core/src/controller/run-state.js';
 import { Workflow } from '../../../core/src/dependents/workflow.js';
 import type { Assembly } from '../../../core/src/operator/assembly.js';
 import type { Operator } from '../../../core/src/operator/operator.js';
+import { DeletionGate } from '../../../core/src/apply/deletion.js';
 import { Client } from '../../../core/src/client/client.js';
 import { parseSpec } from '../../../core/src/resource/define-resource.js';
 import { type Desired, type KubernetesObject, keyOf, type StatusOf } from '../../../core/src/resource/object.js';
@@ -95,6 +96,7 @@ async function runDependents(
     operator: assembly.spec.name,
     controller,
     primaries,
+    deletions: new DeletionGate(assembly.client, assembly.spec.name, assembly.log),
     isDeclared: () => true,
     trigger() {},
   };
