@@ -1,3 +1,4 @@
+import { fieldOwnersOf } from '../cache/compact.js';
 import type { KubernetesObject, OwnerReference } from '../resource/object.js';
 import { ourFields } from './drift.js';
 import {
@@ -84,8 +85,10 @@ export function ownershipPatch({ metadata }: KubernetesObject, ownership: Owners
   };
 }
 
-/** Our field manager still tells when someone has stripped the label. */
+/** Our field manager still tells when someone has stripped or edited the label. */
 export function isMadeBy(operator: string, object: KubernetesObject): boolean {
   const label = object.metadata.labels?.[OPERATOR_LABEL];
-  return label === undefined ? ourFields(object, operator) !== undefined : label === operator;
+  if (label === operator) return true;
+  const isTakenOver = label !== undefined && fieldOwnersOf(object).some(({ manager }) => manager === label);
+  return !isTakenOver && ourFields(object, operator) !== undefined;
 }

@@ -34,6 +34,7 @@ export class RunState implements Run {
   readonly ledger: Ledger;
   readonly primaryWriter: PrimaryWriter;
   readonly actions: Action[] = [];
+  readonly desired: Run['desired'] = new Map();
   readonly abort = new AbortController();
   primary: KubernetesObject;
   /** The soonest run that a dependent has asked for. */

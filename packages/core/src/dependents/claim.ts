@@ -1,7 +1,10 @@
-import { annotatedOwners, markOf, ownersOf } from '../apply/marks.js';
+import { isWrittenBy } from '../apply/deletion.js';
+import { ourFields } from '../apply/drift.js';
+import { annotatedOwners, markOf, type Owner, ownersOf } from '../apply/marks.js';
 import { isMadeBy } from '../apply/ownership.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
-import type { Host } from './runner.js';
+import { isOfType } from '../resource/resource-type.js';
+import type { Host, Run } from './runner.js';
 
 export interface Claimant {
   readonly host: Host;
@@ -9,60 +12,101 @@ export interface Claimant {
   readonly adopt: boolean;
 }
 
-/** Throws unless the primary may write this existing object. Gives a reason if it must wait first. */
-export function claimAlone(live: KubernetesObject, primary: KubernetesObject, claimant: Claimant): string | undefined {
+/** What a primary may do about an existing object that one of its dependents names. */
+export type Claim =
+  /** `formerController` is the uid in a controller reference that must go first. */
+  | { readonly action: 'write'; readonly formerController?: string | undefined }
+  | { readonly action: 'wait'; readonly reason: string }
+  | { readonly action: 'refuse'; readonly reason: string };
+
+const WRITE: Claim = { action: 'write' };
+
+export function claimAlone(live: KubernetesObject, run: Run, claimant: Claimant): Claim {
   const { host, mark } = claimant;
-  const owners = ownersOf(live, host.controller.resource);
+  const { primary } = run;
   const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
+  const otherController = controller?.uid === primary.metadata.uid ? undefined : controller;
+  if (!isMadeBy(host.operator, live)) return verdict(foreignRefusal(live, claimant, otherController));
+  if (controller && !otherController && markOf(live) === mark) return WRITE;
+
+  const owners = ownersOf(live, host.controller.resource);
   const isOwn = owners.some(({ uid }) => uid === primary.metadata.uid);
-  if (isMadeBy(host.operator, live)) {
-    refuseOtherDependent(live, claimant);
-    if (isOwn) return undefined;
-    const predecessor = owners.find((owner) => keyOf(owner) === keyOf(primary.metadata));
+  const ofOtherDependent = otherDependentRefusal(live, claimant);
+  if (ofOtherDependent) return isOwn && isGivenUp(live, run) ? WRITE : verdict(ofOtherDependent);
+  if (isOwn) return WRITE;
+
+  const predecessor = owners.find((owner) => isPredecessor(owner, live, run, host));
+  if (predecessor && predecessor.uid === controller?.uid) {
+    // One that we did not write was restored, and the garbage collector is about to delete it.
+    if (!isWrittenBy(host.operator, live)) return { action: 'write', formerController: predecessor.uid };
     // Its content may be the old primary's, so it is left to the garbage collector.
-    if (predecessor && predecessor.uid === controller?.uid) {
-      return `${describe(live)} of an earlier ${primary.kind} of this name is not deleted yet`;
-    }
-    const other = controller ?? (predecessor ? undefined : annotatedOwners(live)[0]);
-    if (other) throw new Error(`${describe(live)} belongs to ${other.kind} ${other.name}.`);
-    if (markOf(live) === mark) return undefined;
+    return {
+      action: 'wait',
+      reason: `${describe(live)} of an earlier ${primary.kind} of this name is not deleted yet`,
+    };
   }
-  refuseForeign(live, claimant, controller?.uid === primary.metadata.uid ? undefined : controller);
-  return undefined;
+  const other = controller ?? (predecessor ? undefined : annotatedOwners(live)[0]);
+  if (other) return verdict(`${describe(live)} belongs to ${describeOwner(other, primary)}.`);
+  return isOfThisController(live, host) ? WRITE : verdict(foreignRefusal(live, claimant, undefined));
+}
+
+/** Whether the owner is an earlier self of the primary: of the same name, or restored with it from another namespace. */
+function isPredecessor(owner: Owner, live: KubernetesObject, { primary: { metadata } }: Run, host: Host): boolean {
+  if (owner.name !== metadata.name) return false;
+  if (owner.namespace === metadata.namespace) return true;
+  if (live.metadata.namespace !== metadata.namespace) return false;
+  // A namesake may have written into this namespace. Then the object stays that one's while it may exist.
+  const isOwnerGone =
+    host.primaries.informers(owner.namespace)[0]?.state === 'synced' && !host.primaries.get(keyOf(owner));
+  return !isWrittenBy(host.operator, live) || isOwnerGone;
+}
+
+/** Whether the dependent whose mark it carries has had its turn in this run, and no longer names it. */
+function isGivenUp(live: KubernetesObject, run: Run): boolean {
+  const desired = run.desired.get(markOf(live) ?? '');
+  const key = keyOf(live.metadata);
+  return desired !== undefined && isOfType(desired.type, live) && !desired.objects.some((item) => item.key === key);
+}
+
+/** By its mark, which may be of a dependent that was renamed since, or by our field manager if that is lost too. */
+function isOfThisController(live: KubernetesObject, { controller, operator }: Host): boolean {
+  const mark = markOf(live);
+  return mark === undefined ? ourFields(live, operator) !== undefined : mark.startsWith(`${controller.name}/`);
 }
 
 /** Throws unless a shared dependent may write this existing object. */
 export function claimShared(live: KubernetesObject, claimant: Claimant): void {
-  if (isMadeBy(claimant.host.operator, live)) {
-    refuseOtherDependent(live, claimant);
-    if (markOf(live)?.startsWith('*/') ?? true) return;
-  }
-  refuseForeign(
-    live,
-    claimant,
-    live.metadata.ownerReferences?.find((reference) => reference.controller),
-  );
+  const isOurs = isMadeBy(claimant.host.operator, live);
+  const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
+  let refusal = isOurs ? otherDependentRefusal(live, claimant) : undefined;
+  if (!isOurs || !(markOf(live)?.startsWith('*/') ?? true)) refusal ??= foreignRefusal(live, claimant, controller);
+  if (refusal) throw new Error(refusal);
 }
 
-function refuseOtherDependent(live: KubernetesObject, { host, mark }: Claimant): void {
+function otherDependentRefusal(live: KubernetesObject, { host, mark }: Claimant): string | undefined {
   const found = markOf(live);
-  if (found === undefined || found === mark || !host.isDeclared(found)) return;
-  throw new Error(`${describe(live)} belongs to the dependent "${found}". Give one of the two another name.`);
+  if (found === undefined || found === mark || !host.isDeclared(found, live)) return undefined;
+  return `${describe(live)} belongs to the dependent "${found}". Give one of the two another name.`;
 }
 
-function refuseForeign(
+function foreignRefusal(
   live: KubernetesObject,
   { adopt }: Claimant,
   controller: { kind: string; name: string } | undefined,
-): void {
-  if (controller)
-    throw new Error(`${describe(live)} exists and is controlled by ${controller.kind} ${controller.name}.`);
-  if (!adopt)
-    throw new Error(
-      `${describe(live)} exists and was not made by this operator. Delete it, or set "adopt" on the dependent.`,
-    );
+): string | undefined {
+  if (controller) return `${describe(live)} exists and is controlled by ${controller.kind} ${controller.name}.`;
+  if (adopt) return undefined;
+  return `${describe(live)} exists and was not made by this operator. Delete it, or set "adopt" on the dependent.`;
+}
+
+function verdict(refusal: string | undefined): Claim {
+  return refusal === undefined ? WRITE : { action: 'refuse', reason: refusal };
 }
 
 function describe({ kind, metadata }: KubernetesObject): string {
   return `${kind} ${keyOf(metadata)}`;
+}
+
+function describeOwner(owner: Pick<Owner, 'kind' | 'name' | 'namespace'>, primary: KubernetesObject): string {
+  return `${owner.kind} ${owner.namespace === primary.metadata.namespace ? owner.name : keyOf(owner)}`;
 }

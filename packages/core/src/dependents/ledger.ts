@@ -1,8 +1,10 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DependentResult, Outcome } from '../api/context.js';
+import type { DependentSpec } from '../config/specs.js';
 import type { WiredDependent } from '../config/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { keyOf } from '../resource/object.js';
-import { isOfType, isSecretType, type ResourceType } from '../resource/resource-type.js';
+import { isOfType, isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import type { Class } from '../support/types.js';
 import { type Knowable, Unknown } from '../support/unknown.js';
 import type { Run } from './runner.js';
@@ -31,6 +33,8 @@ export class UnknownValueError extends Error {
     super(`"${dependent}" could not be read: ${unknown.reason}`, { cause });
   }
 }
+
+const parallelTurn = new AsyncLocalStorage<string>();
 
 /** What has become of each dependent in one reconciliation, and the lookups that a Context offers on it. */
 export class Ledger {
@@ -90,6 +94,13 @@ export class Ledger {
     if (sources.length === 0)
       throw new Error(`No dependent or watch is on ${kind.kind}. Add @Watch(${kind.kind}) to the reconciler.`);
     const done = sources.filter(({ spec }) => this.#entries.has(spec.name));
+    const missing = sources.find((source) => !done.includes(source) && this.#isMissedByReader(source.spec));
+    if (missing && done.length > 0) {
+      const reason =
+        `context.secondaries(${kind.kind}) is read before "${missing.spec.name}" has had its turn. ` +
+        'Declare that one earlier, and name it in dependsOn if dependents run in parallel, or use context.get.';
+      this.run.noteUnknownInput(new Unknown('partial', reason));
+    }
     const objects = (done.length > 0 ? done : sources).flatMap((source) => objectsIn(this.#valueOf(source)));
     return [...new Map(objects.map((object) => [keyOf(object.metadata), object])).values()];
   }
@@ -108,6 +119,24 @@ export class Ledger {
   secrets(): KubernetesObject[] {
     const sources = this.dependents.filter(({ resource }) => resource && isSecretType(resource));
     return sources.flatMap(({ spec }) => objectsIn(this.#entries.get(spec.name)?.value));
+  }
+
+  /** A reader does not miss what it writes itself, or what is certain to be written after it. */
+  #isMissedByReader({ name, role }: DependentSpec): boolean {
+    if (role !== 'single' && role !== 'bulk') return true;
+    const reader = parallelTurn.getStore();
+    return reader !== undefined && !this.#waitsFor(name, reader);
+  }
+
+  #waitsFor(name: string, earlier: string): boolean {
+    return name === earlier || this.#find(undefined, name).spec.dependsOn.some((each) => this.#waitsFor(each, earlier));
+  }
+
+  /** Runs a dependent's turn while others run too, so that its reads can be told from theirs. */
+  inParallelTurn<T>(name: string, turn: () => T): T {
+    const kinds = this.dependents.flatMap(({ resource }) => (resource ? qualifiedName(resource) : []));
+    // Following a call across its promises slows the whole process, and matters only where a kind has two sources.
+    return new Set(kinds).size < kinds.length ? parallelTurn.run(name, turn) : turn();
   }
 
   /** The one place that decides what a read of an unknown value does. */

@@ -1,10 +1,11 @@
-import { canReference, markOf, OPERATOR_LABEL, OWNER_LABEL, ownersOf } from '../apply/marks.js';
+import { isWrittenBy } from '../apply/deletion.js';
+import { canReference, DEPENDENT_ANNOTATION, markOf, OPERATOR_LABEL, OWNER_LABEL, ownersOf } from '../apply/marks.js';
 import { isConflict, type ObjectWriter } from '../apply/object-writer.js';
 import type { Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
 import type { WiredDependent } from '../config/wired.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
-import type { ResourceType } from '../resource/resource-type.js';
+import { isOfType, type ResourceType } from '../resource/resource-type.js';
 import { asError, messageOf } from '../support/errors.js';
 import { MultiMap } from '../support/multi-map.js';
 import { mapBounded } from '../support/semaphore.js';
@@ -45,8 +46,47 @@ export class OwnedObjects {
       : this.source.require(key, undefined);
   }
 
-  of(run: Run): Any[] {
+  /** Why some of the primary's objects may be missing from the cache, if `requireCache` has let that pass. */
+  unlistedNamespace({ key, primary }: Run): string | undefined {
+    return primary.metadata.namespace && !this.wired.spec.namespaces ? undefined : this.source.problem(key);
+  }
+
+  /** The objects whose marks say that they are this primary's. Copies are among them. */
+  markedFor(run: Run): Any[] {
     return this.source.view.getAll(this.#byOwner.get(run.key)).filter((object) => this.#belongsTo(object, run));
+  }
+
+  writtenFor(run: Run): Any[] {
+    return this.markedFor(run).filter((object) => this.isWritten(object));
+  }
+
+  isWritten(object: Any): boolean {
+    return isWrittenBy(this.host.operator, object);
+  }
+
+  /** The objects that `desired` is likely to name. For a single dependent, the likeliest comes first. */
+  likelyTargets(run: Run): Any[] {
+    return this.wired.spec.role === 'bulk' ? this.writtenFor(run) : this.knownObjects(run);
+  }
+
+  /** The best answer that needs no call of `desired`. It holds nothing from elsewhere that we did not write. */
+  knownObjects(run: Run): Any[] {
+    const isNear = ({ metadata }: Any): boolean =>
+      metadata.namespace === undefined || metadata.namespace === run.primary.metadata.namespace;
+    const objects = this.markedFor(run).filter((object) => isNear(object) || this.isWritten(object));
+    if (this.wired.spec.role === 'bulk' || objects.length < 2) return objects;
+    // An object of an earlier name may still be going, or be kept.
+    const rank = (object: Any): string => {
+      const { deletionTimestamp, creationTimestamp } = object.metadata;
+      return [this.isWritten(object), !deletionTimestamp, isNear(object)].map(Number).join('') + creationTimestamp;
+    };
+    return objects.sort((a, b) => rank(b).localeCompare(rank(a)));
+  }
+
+  /** Whether the object is this primary's, by another of its dependents. */
+  isOfSibling(key: string, run: Run): boolean {
+    const object = this.source.view.get(key);
+    return object !== undefined && markOf(object) !== this.mark && this.#belongsTo(object, run);
   }
 
   at(key: string, run: Run): Any | undefined {
@@ -72,6 +112,26 @@ export class OwnedObjects {
       for (const object of await client.list(this.type, { namespace, labelSelector, signal }))
         caches.observe(this.type, object);
     });
+  }
+
+  /** Gives each object to the dependent that now wants it, if one does. Gives back the others. */
+  async handOver(objects: readonly Any[], run: Run): Promise<Any[]> {
+    const unwanted: Any[] = [];
+    for (const object of objects) {
+      const { metadata } = object;
+      const [taker] =
+        [...run.desired].find(
+          ([, { type, objects: wanted }]) =>
+            isOfType(type, object) && wanted.some(({ key }) => key === keyOf(metadata)),
+        ) ?? [];
+      if (taker === undefined) unwanted.push(object);
+      else {
+        const { uid, resourceVersion } = metadata;
+        const patch = { metadata: { uid, resourceVersion, annotations: { [DEPENDENT_ANNOTATION]: taker } } };
+        await this.host.client.patch(this.type, metadata, patch, run);
+      }
+    }
+    return unwanted;
   }
 
   delete(objects: readonly Any[], run: Run): Promise<ItemResult[]> {

@@ -1,14 +1,15 @@
-import type { BulkDependent, KubernetesDependent } from '../api/dependents.js';
-import { desiredState, targetOf } from '../apply/desired-state.js';
+import { desiredState } from '../apply/desired-state.js';
 import { asOwner, canReference } from '../apply/marks.js';
 import { isConflict, type ObjectWriter } from '../apply/object-writer.js';
-import { hasOwnership, type Ownership, soleOwnership } from '../apply/ownership.js';
+import { hasOwnership, type Ownership, ownershipPatch, soleOwnership } from '../apply/ownership.js';
 import type { WiredDependent } from '../config/wired.js';
-import { type Desired, type KubernetesObject, keyOf, type ObjectKey } from '../resource/object.js';
+import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
-import { asError, TerminalError } from '../support/errors.js';
+import { asError } from '../support/errors.js';
 import { mapBounded } from '../support/semaphore.js';
-import { claimAlone, type Claimant } from './claim.js';
+import { Unknown } from '../support/unknown.js';
+import { type Claimant, claimAlone } from './claim.js';
+import { DesiredObjects, type Wanted } from './desired-objects.js';
 import { carryOut, requireSelected, writerFor } from './managed-kind.js';
 import { OwnedObjects } from './owned-objects.js';
 import type { Host, Run, Runner, Step } from './runner.js';
@@ -17,20 +18,18 @@ import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report, summarise } 
 
 type Any = KubernetesObject;
 
-interface Wanted {
-  readonly key: string;
-  readonly target: ObjectKey;
-  readonly desired: Desired<Any>;
-}
-
 /** Objects read from the server after a conflict. The cache never holds those that lack our label. */
 type Reread = Map<string, Any | undefined>;
+
+/** `isUnseen` is set when the object could not be read, so that it may exist though the result has none. */
+type OwnedResult = ItemResult & { readonly isUnseen?: boolean };
 
 /** Single and bulk dependents: writes what `desired` gives, and deletes the primary's other objects of this dependent. */
 export class OwnedRunner implements Runner {
   readonly source: Source;
   readonly empty: unknown;
   readonly #objects: OwnedObjects;
+  readonly #desired: DesiredObjects;
   readonly #writer: ObjectWriter;
   readonly #claimant: Claimant;
 
@@ -44,18 +43,24 @@ export class OwnedRunner implements Runner {
     this.#claimant = { host, mark: `${host.controller.name}/${spec.name}`, adopt: spec.adopt };
     this.#writer = writerFor(type, wired, host);
     this.#objects = new OwnedObjects(type, wired, host, this.#claimant.mark, this.#writer);
+    this.#desired = new DesiredObjects(type, wired);
     this.source = this.#objects.source;
   }
 
   async reconcile(run: Run): Promise<Step> {
     await this.#objects.requireCache(run);
+    const current = await this.#currentObject(run);
+    if (current) return { outcome: 'unchanged', value: current };
     const reread: Reread = new Map();
-    const done = new Map<string, ItemResult>();
+    const done = new Map<string, OwnedResult>();
+    const lookup = (key: string): Any | undefined => {
+      const object = this.#objectAt(key, reread);
+      return object && claimAlone(object, run, this.#claimant).action === 'write' ? object : undefined;
+    };
     for (let attempt = 1; ; attempt++) {
-      const owned = this.#objects.of(run);
-      const live = this.#valueOf(reread.size > 0 ? withReread(owned, reread) : owned);
-      if (attempt === 1 && (await this.#isCurrent(owned, run))) return { outcome: 'unchanged', value: live };
-      const wanted = await this.#wanted(run, live);
+      const guess = this.#objects.likelyTargets(run).flatMap(({ metadata }) => lookup(keyOf(metadata)) ?? []);
+      const wanted = await this.#desired.ask(run, guess, lookup);
+      run.desired.set(this.#claimant.mark, { type: this.type, objects: wanted });
       const pending = wanted.filter(({ key }) => !done.has(key));
       await mapBounded(pending, ITEMS_AT_ONCE, async (item) => {
         const result = await this.#sync(item, run, reread, attempt === CONFLICT_ATTEMPTS);
@@ -72,8 +77,8 @@ export class OwnedRunner implements Runner {
     if (isCleanup) await this.#objects.catchUp(run);
     // While the primary lives, a stray may be a renamed dependent's that has yet to claim it.
     const strays = isCleanup ? this.#objects.straysOf(run) : [];
-    const items = await this.#objects.delete([...this.#objects.of(run), ...strays], run);
-    const left = this.host.client.isPreview ? [] : this.#objects.of(run);
+    const items = await this.#objects.delete([...this.#objects.markedFor(run), ...strays], run);
+    const left = this.host.client.isPreview ? [] : this.#objects.writtenFor(run);
     const step = summarise(items, this.#valueOf(left));
     const waiting = left[0] && `${this.type.kind} ${keyOf(left[0].metadata)} is being deleted`;
     return { ...step, outcome: step.outcome === 'unchanged' ? 'skipped' : step.outcome, waiting };
@@ -81,7 +86,9 @@ export class OwnedRunner implements Runner {
 
   async observe(run: Run): Promise<unknown> {
     await this.#objects.requireCache(run);
-    return this.#valueOf(this.#objects.of(run));
+    const value = this.#valueOf(this.#objects.knownObjects(run));
+    const problem = this.#objects.unlistedNamespace(run);
+    return problem === undefined ? value : new Unknown('partial', problem, value);
   }
 
   async pruneStrays(run: Run): Promise<void> {
@@ -92,25 +99,25 @@ export class OwnedRunner implements Runner {
   }
 
   #valueOf(objects: Any[]): Any[] | Any | undefined {
-    if (this.wired.spec.role === 'bulk') return objects;
-    if (objects.length < 2) return objects[0];
-    // An object of an earlier name may still be going.
-    const age = ({ metadata }: Any): string => (metadata.deletionTimestamp ? '' : (metadata.creationTimestamp ?? ''));
-    return objects.reduce((newest, object) => (age(object) > age(newest) ? object : newest));
+    return this.wired.spec.role === 'bulk' ? objects : objects[0];
+  }
+
+  #objectAt(key: string, reread: Reread): Any | undefined {
+    return reread.has(key) ? reread.get(key) : this.source.view.get(key);
   }
 
   /** Only a single dependent can tell without `desired` that it has all of its objects. */
-  async #isCurrent(owned: readonly Any[], run: Run): Promise<boolean> {
+  async #currentObject(run: Run): Promise<Any | undefined> {
     const { matcher, spec } = this.wired;
-    const [only] = owned;
-    if (typeof matcher !== 'object' || !matcher.isCurrent || spec.role === 'bulk' || owned.length !== 1) return false;
-    if (!only || only.metadata.deletionTimestamp || !this.#isTied(only, run)) return false;
-    return matcher.isCurrent(only, run.primary, run.context);
+    if (typeof matcher !== 'object' || !matcher.isCurrent || spec.role === 'bulk') return undefined;
+    const [only, second] = this.#objects.writtenFor(run);
+    if (!only || second || only.metadata.deletionTimestamp || !this.#isTied(only, run)) return undefined;
+    return (await matcher.isCurrent(only, run.primary, run.context)) ? only : undefined;
   }
 
   /** No matcher may skip a change of ownership: the garbage collector would take an object that is now to be kept. */
   #isTied(live: Any, run: Run): boolean {
-    return hasOwnership(live, this.#ownership(run, live.metadata.namespace));
+    return this.#objects.isWritten(live) && hasOwnership(live, this.#ownership(run, live.metadata.namespace));
   }
 
   #ownership({ primary }: Run, namespace: string | undefined): Ownership {
@@ -118,80 +125,87 @@ export class OwnedRunner implements Runner {
     return soleOwnership(maker, asOwner(primary), namespace, this.wired.spec.keepOnDeletion);
   }
 
-  async #wanted({ primary, context }: Run, live: Any[] | Any | undefined): Promise<Wanted[]> {
-    const place = (desired: Desired<Any>, fallback: Partial<ObjectKey>): Wanted => {
-      const target = targetOf(this.type, desired, fallback);
-      return { key: keyOf(target), target, desired };
-    };
-    if (!Array.isArray(live)) {
-      const single = this.wired.instance as KubernetesDependent<Any, Any>;
-      return [place(await single.desired(primary, context, live), primary.metadata)];
-    }
-    const all: unknown = await (this.wired.instance as BulkDependent<Any, Any>).desired(primary, context, live);
-    if (!Array.isArray(all))
-      throw new TerminalError('desired must give a list. To have no objects, give an empty one.');
-    const wanted = all.map((desired: Desired<Any>) => place(desired, { namespace: primary.metadata.namespace }));
-    const seen = new Set<string>();
-    const twice = wanted.find(({ key }) => seen.size === seen.add(key).size);
-    if (twice) throw new TerminalError(`desired gives ${this.type.kind} ${twice.key} twice.`);
-    return wanted;
-  }
-
   /** Gives nothing if `desired` must be asked again, because the object was not what we thought. */
-  async #sync(item: Wanted, run: Run, reread: Reread, isLast: boolean): Promise<ItemResult | undefined> {
-    const subject = `${this.type.kind} ${item.key}`;
+  async #sync(item: Wanted, run: Run, reread: Reread, isLast: boolean): Promise<OwnedResult | undefined> {
+    const { key, target, shown } = item;
+    const { spec } = this.wired;
+    const subject = `${this.type.kind} ${key}`;
+    let isUnseen = true;
     try {
+      if (spec.namespaces || target.namespace !== run.primary.metadata.namespace)
+        await this.source.require(run.key, target.namespace);
+      isUnseen = false;
       const result = await this.#write(item, subject, run, reread).catch((error: unknown) => {
         if (isLast || !isConflict(error)) throw error;
       });
-      const reported = result ? report(result, this.wired.spec.name, run, this.host) : undefined;
+      const reported = result ? report(result, spec.name, run, this.host) : undefined;
       const isRemade = reported?.action === 'deleted' && !isLast && !this.host.client.isPreview;
       if (reported && !isRemade) return reported;
-      reread.set(item.key, await this.host.caches.refresh(this.type, item.target, run.signal));
-      return undefined;
+      isUnseen = !shown;
+      const found = await this.host.caches.refresh(this.type, target, run.signal);
+      reread.set(key, found);
+      // The replacement is made from the same answer, which holds the values that the old object had generated.
+      return isRemade && !found ? await this.#sync({ ...item, shown: undefined }, run, reread, true) : undefined;
     } catch (error) {
-      return { subject, error: asError(error), object: this.#objects.at(item.key, run) };
+      const object = shown && (this.#objects.at(key, run) ?? shown);
+      return { subject, error: asError(error), object, isUnseen };
     }
   }
 
-  async #write({ key, target, desired }: Wanted, subject: string, run: Run, reread: Reread): Promise<ItemResult> {
+  async #write(
+    { key, target, desired, shown }: Wanted,
+    subject: string,
+    run: Run,
+    reread: Reread,
+  ): Promise<ItemResult> {
     const { spec, matcher } = this.wired;
     const { primary } = run;
     if (isSecretType(this.type)) run.conceal(desired);
-    if (spec.namespaces || target.namespace !== primary.metadata.namespace)
-      await this.source.require(run.key, target.namespace);
-    const live = reread.has(key) ? reread.get(key) : this.source.view.get(key);
-    if (live) {
-      const waiting = claimAlone(live, primary, this.#claimant);
-      if (waiting) return { subject, waiting };
-      if (live.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
-      const mayAsk = spec.role === 'bulk' && typeof matcher === 'object' && this.#isTied(live, run);
-      if (mayAsk && (await matcher.isCurrent?.(live, primary, run.context))) return { subject, object: live };
-    }
+    const existing = shown ?? this.#objectAt(key, reread);
+    const claim = existing && claimAlone(existing, run, this.#claimant);
+    if (claim?.action === 'refuse') throw new Error(claim.reason);
+    if (claim?.action === 'wait') return { subject, waiting: claim.reason };
+    if (shown?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
+    const mayAsk = shown && spec.role === 'bulk' && typeof matcher === 'object' && this.#isTied(shown, run);
+    if (mayAsk && (await matcher.isCurrent?.(shown, primary, run.context))) return { subject, object: shown };
     const state = desiredState(this.type, desired, target);
     requireSelected(state, spec);
     if (!spec.keepOnDeletion && !canReference(primary.metadata, target.namespace)) await run.requireFinalizer();
-    const plan = await this.#writer.plan(state, live, this.#ownership(run, target.namespace), run);
+    const ownership = this.#ownership(run, target.namespace);
+    // An object that has appeared since `desired` was called makes this write, a creation, meet a conflict.
+    let live = shown;
+    if (live && claim?.formerController) {
+      live = await this.#replaceController(live, claim.formerController, ownership, run);
+      if (this.host.client.isPreview) return { subject, action: 'updated', object: live };
+    }
+    const plan = await this.#writer.plan(state, live, ownership, run);
     return plan ? carryOut(plan, subject, this.#writer, run) : { subject, object: live };
   }
 
-  async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, ItemResult>, run: Run): Promise<Step> {
+  /** An apply cannot remove another manager's reference, and the server refuses a second controller. */
+  #replaceController(live: Any, formerUid: string, ownership: Ownership, run: Run): Promise<Any> {
+    const patch = ownershipPatch(live, { ...ownership, formerOwners: [...ownership.formerOwners, formerUid] });
+    return this.host.client.patch(this.type, live.metadata, patch, run);
+  }
+
+  async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {
     const { role, keepOnDeletion } = this.wired.spec;
     const items = wanted.flatMap(({ key }) => done.get(key) ?? []);
     const objects = items.flatMap(({ object }) => object ?? []);
+    const unseen = items.find(({ isUnseen }) => isUnseen);
     this.#objects.checkMapper(objects);
+    const keys = new Set(wanted.map(({ key }) => key));
+    let extras = this.#objects.markedFor(run).filter(({ metadata }) => !keys.has(keyOf(metadata)));
+    if (extras.length > 0) extras = await this.#objects.handOver(extras, run);
     // A single object of an earlier name stays until its successor exists.
-    if (!keepOnDeletion && (role === 'bulk' || objects.length > 0)) {
-      const keys = new Set(wanted.map(({ key }) => key));
-      const extras = this.#objects.of(run).filter(({ metadata }) => !keys.has(keyOf(metadata)));
-      if (extras.length > 0) items.push(...(await this.#objects.delete(extras, run)));
-    }
-    return summarise(items, this.#valueOf(objects));
+    const mayDelete = !keepOnDeletion && (role === 'bulk' || objects.length > 0) && !this.#awaitsHandover(wanted, run);
+    if (extras.length > 0 && mayDelete) items.push(...(await this.#objects.delete(extras, run)));
+    const value = this.#valueOf(objects);
+    return summarise(items, unseen ? new Unknown('partial', `${unseen.subject} cannot be read`, value) : value);
   }
-}
 
-/** Lets `desired` see an object that it is about to adopt, or whose label was removed. */
-function withReread(owned: readonly Any[], reread: Reread): Any[] {
-  const others = owned.filter(({ metadata }) => !reread.has(keyOf(metadata)));
-  return [...others, ...[...reread.values()].filter((object) => object !== undefined)];
+  /** Two dependents may be swapping objects, and then the later one wants those that this one no longer does. */
+  #awaitsHandover(wanted: readonly Wanted[], run: Run): boolean {
+    return wanted.some(({ key, shown }) => !shown && this.#objects.isOfSibling(key, run));
+  }
 }

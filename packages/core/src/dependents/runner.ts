@@ -6,6 +6,7 @@ import type { Change } from '../cache/store.js';
 import type { ServerClient } from '../client/server-client.js';
 import type { ControllerSpec } from '../config/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
+import type { ResourceType } from '../resource/resource-type.js';
 import type { Knowable, Unknown } from '../support/unknown.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
@@ -36,6 +37,8 @@ export interface Run {
   readonly unknownInput: Unknown | undefined;
   /** Sets `unknownInput`, unless the primary is being deleted: its dependents then go whatever it reads. */
   noteUnknownInput(unknown: Unknown): void;
+  /** What each single or bulk dependent that has had its turn wants, by its mark. */
+  readonly desired: Map<string, { readonly type: ResourceType; readonly objects: readonly { readonly key: string }[] }>;
   /** Stores the controller's finalizer, unless it is there. */
   requireFinalizer(): Promise<void>;
   /** The primary as last seen or written. With `fresh`, as the server has it now. */
@@ -93,8 +96,8 @@ export interface Host {
   readonly deletions: DeletionGate;
   readonly log: Logger;
   readonly metrics: Metrics;
-  /** Whether a dependent of this operator, in any controller, puts this mark on its objects. */
-  readonly isDeclared: (mark: string) => boolean;
+  /** Whether a dependent of this operator, in any controller, puts this mark on its objects, or on those of this kind. */
+  readonly isDeclared: (mark: string, kind?: Pick<KubernetesObject, 'apiVersion' | 'kind'>) => boolean;
   /** Queues a primary, unless `writer` says that the change was its own. */
   trigger(key: string, reason: string, writer?: string): void;
 }

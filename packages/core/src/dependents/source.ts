@@ -30,6 +30,14 @@ export class Source {
     );
   }
 
+  /** Why a namespace's cache is not filled, if one is not. The primary is then woken when that changes. */
+  problem(primary: string): string | undefined {
+    const unfilled = this.view.informers().find(({ state }) => state !== 'synced');
+    if (!unfilled) return undefined;
+    this.#refused.add(primary);
+    return `${qualifiedName(this.view.type)} cannot be listed in every namespace`;
+  }
+
   /** Whether the kind's CRD is missing. If so, the primary is woken when it arrives. */
   isAbsent(primary: string): boolean {
     const absent = this.view.isAbsent;

@@ -44,7 +44,9 @@ export class Workflow {
       else
         turns.set(
           stage.spec.name,
-          Promise.all(stage.spec.dependsOn.flatMap((name) => turns.get(name) ?? [])).then(take),
+          Promise.all(stage.spec.dependsOn.flatMap((name) => turns.get(name) ?? [])).then(() =>
+            ledger.inParallelTurn(stage.spec.name, take),
+          ),
         );
     }
     if (this.parallel) await Promise.all(turns.values());

@@ -11,6 +11,7 @@ import type { OperatorSpec } from '../config/specs.js';
 import { Controller } from '../controller/controller.js';
 import { EventRecorder } from '../controller/event-recorder.js';
 import { keyOf, type ObjectKey } from '../resource/object.js';
+import type { Host } from '../dependents/runner.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
 import { StartupError } from '../support/errors.js';
 import { Redactor } from '../support/redactor.js';
@@ -96,11 +97,10 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   }
 
   const events = new EventRecorder(client, spec.name, log);
-  const marks = declaredMarks(spec);
   const services = {
     operator: spec.name,
     userClient: wiring.resolve(Client),
-    isDeclared: (mark: string) => marks.has(mark),
+    isDeclared: declaredMarks(spec, wiring),
     shared: new Map(),
     deletions: new DeletionGate(client, spec.name, log),
     client,
@@ -147,12 +147,17 @@ async function connectTo(
 }
 
 /** Switched-off controllers count: their objects are not strays. */
-function declaredMarks({ controllers }: OperatorSpec): Set<string> {
-  return new Set(
-    controllers.flatMap((controller) =>
-      controller.dependents.map(({ name, role }) => `${role === 'shared' ? '*' : controller.name}/${name}`),
-    ),
-  );
+function declaredMarks({ controllers }: OperatorSpec, wiring: Wiring): Host['isDeclared'] {
+  const types = new Map(wiring.controllers.flatMap(({ dependents }) => dependents.map((d) => [d.spec, d.resource])));
+  const typesByMark = new Map<string, (ResourceType | undefined)[]>();
+  for (const controller of controllers) {
+    for (const dependent of controller.dependents) {
+      const mark = `${dependent.role === 'shared' ? '*' : controller.name}/${dependent.name}`;
+      typesByMark.set(mark, [...(typesByMark.get(mark) ?? []), types.get(dependent)]);
+    }
+  }
+  // A disabled controller's dependents are not constructed, so they may be of any kind.
+  return (mark, kind) => typesByMark.get(mark)?.some((type) => !type || !kind || isOfType(type, kind)) ?? false;
 }
 
 class ControllerTriggers extends Triggers {

@@ -4,6 +4,7 @@ import { ConfigMap, Secret } from 'kube-tender/kinds';
 import { eventually, withOperator } from 'kube-tender/testing';
 import { z } from 'zod';
 import { Cloud } from './cloud.js';
+import { withReleases } from './past-support.js';
 import {
   bulk,
   configMap,
@@ -11,28 +12,14 @@ import {
   expectQuiet,
   GROUP,
   mirror,
-  operatorOf,
   put,
   putFailing,
   readOnly,
   readyOf,
-  reconciler,
   single,
   Widget,
   widgets,
 } from './support.js';
-
-/** Runs the first list of dependents. `upgrade` restarts the operator with another. */
-function withReleases(first, scenario, options = {}) {
-  let release = reconciler(first);
-  const upgrading = (t) =>
-    scenario(t, async (next) => {
-      release = reconciler(next);
-      await t.restart();
-      await t.settled();
-    });
-  return withOperator(operatorOf(), upgrading, { ...options, customize: (operator) => operator.register(release) });
-}
 
 describe('the object of a renamed dependent that has not had its turn', () => {
   const Same = single(ConfigMap, () => ({ metadata: { name: 'same' } }));
