@@ -76,7 +76,7 @@ function declarations(role, world, outputs) {
 }
 
 describe.each(ways)('nothing is deleted for want of an input while %s', (way, applicable, apply) => {
-  test.concurrent.each(applicable)('%s', (role) => {
+  test.each(applicable)('%s', (role) => {
     const world = { cloud: new Cloud() };
     const outputs = new Cloud();
     let other;
