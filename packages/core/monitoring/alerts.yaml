@@ -38,7 +38,8 @@ groups:
           description: It has outlasted the default timeout. Its resource is not reconciled again until it returns.
 
       - alert: TenderQueueBacklog
-        expr: min_over_time(workqueue_depth[15m]) > 100
+        expr: workqueue_depth > 100
+        for: 15m
         labels: { severity: warning }
         annotations:
           summary: 'Over 100 resources have been waiting for {{ $labels.controller }} for 15 minutes'

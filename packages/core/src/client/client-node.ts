@@ -75,5 +75,7 @@ export async function proxyAgent(target: Target, settings: RequestOptions): Prom
   const config = await toKubeConfig({ ...target, cluster: { 'proxy-url': target.cluster['proxy-url'] }, user: {} });
   const options = { ...settings };
   await config.applyToHTTPSOptions(options);
-  return Object.assign(options.agent as Agent, { keepAlive: true });
+  const agent = options.agent as Agent & { options?: RequestOptions };
+  // client-node hands only some of the TLS settings to its agent.
+  return Object.assign(agent, { keepAlive: true, options: { ...agent.options, ...settings } });
 }

@@ -85,13 +85,18 @@ async function pem(field: string, data: string | undefined, path: string | undef
   throw new Error(data ? `${field}-data is not PEM in base64` : `the ${field} ${path} is not PEM`);
 }
 
+/** The server reads a header as UTF-8, and Node.js sends each character as one byte. YAML may have given a number. */
+function asBytes(text: string | number): string {
+  return Buffer.from(String(text)).toString('latin1');
+}
+
 function impersonation(user: UserEntry): Record<string, string | string[]> {
   const headers: Record<string, string | string[]> = {};
-  if (user.as) headers['impersonate-user'] = user.as;
-  if (user['as-uid']) headers['impersonate-uid'] = user['as-uid'];
-  if (user['as-groups']?.length) headers['impersonate-group'] = user['as-groups'];
+  if (user.as) headers['impersonate-user'] = asBytes(user.as);
+  if (user['as-uid']) headers['impersonate-uid'] = asBytes(user['as-uid']);
+  if (user['as-groups']?.length) headers['impersonate-group'] = [user['as-groups']].flat().map(asBytes);
   for (const [name, values] of Object.entries(user['as-user-extra'] ?? {})) {
-    headers[`impersonate-extra-${encodeURIComponent(name)}`] = values;
+    headers[`impersonate-extra-${encodeURIComponent(name)}`] = [values].flat().map(asBytes);
   }
   return headers;
 }

@@ -138,6 +138,7 @@ export class HttpTransport implements Transport {
       signal?.throwIfAborted();
       const reply = await this.#http1.exchange(route, request, request.timeout ?? this.options.requestTimeout);
       this.options.onResponse?.(method, reply.code);
+      request.onStatus?.(reply.code);
       if (reply.headers.warning) this.#warn(reply.headers.warning);
       return reply;
     } catch (error) {

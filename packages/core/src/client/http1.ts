@@ -1,5 +1,10 @@
 import { constants } from 'node:buffer';
-import http, { type ClientRequest, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import http, {
+  type ClientRequest,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+} from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import { systemClock } from '../support/clock.js';
@@ -33,11 +38,13 @@ export class Http1 {
 
   exchange(route: Route, request: ApiRequest, timeout: number): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      const { body, guard, signal } = request;
-      const headers = [...route.rawHeaders, 'accept', request.accept ?? JSON_TYPE];
-      if (body !== undefined) headers.push('content-type', request.contentType ?? JSON_TYPE);
+      const { guard, signal } = request;
+      // Node.js would encode the headers together with a body that is text, and so change their bytes.
+      const body = request.body === undefined ? undefined : Buffer.from(request.body);
+      const headers = headersOf(route, request.accept ?? JSON_TYPE);
+      if (body) headers['content-type'] = request.contentType ?? JSON_TYPE;
       // Without a length, the server ignores the body of a DELETE, and so its preconditions.
-      if (request.method !== 'GET') headers.push('content-length', String(Buffer.byteLength(body ?? '')));
+      if (request.method !== 'GET') headers['content-length'] = body?.length ?? 0;
       const call = open(route, request.method, request.path, headers);
       let answered = false;
 
@@ -95,7 +102,7 @@ export class Http1 {
   }
 
   watch(route: Route, path: string, accept: string, reader: WatchReader): void {
-    const call = open(route, 'GET', path, [...route.rawHeaders, 'accept', accept]);
+    const call = open(route, 'GET', path, headersOf(route, accept));
     const fail = (error: unknown): void => reader.fail(error);
     const cut = (cause: unknown): void => reader.cut(cause);
     let complete = false;
@@ -120,7 +127,12 @@ export class Http1 {
   }
 }
 
-function open({ link, prefix }: Route, method: string, path: string, headers: string[]): ClientRequest {
+/** An object, although Node.js takes a list too: libraries that wrap `http.request`, as tracers do, garble a list. */
+function headersOf({ authority, headers }: Route, accept: string): OutgoingHttpHeaders {
+  return { host: authority, ...headers, accept };
+}
+
+function open({ link, prefix }: Route, method: string, path: string, headers: OutgoingHttpHeaders): ClientRequest {
   const { host, port, agent } = link;
   return (link.secure ? https : http).request({ host, port, agent, method, path: prefix + path, headers });
 }

@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { isIP } from 'node:net';
-import { createSecureContext, type ConnectionOptions } from 'node:tls';
+import { checkServerIdentity, createSecureContext, type ConnectionOptions } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import { systemClock, type Cancel, type Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
@@ -27,8 +27,8 @@ export interface Route {
   readonly link: Link;
   readonly prefix: string;
   readonly headers: Readonly<Record<string, string | string[]>>;
-  /** The same with `host`, as names and values in turn: Node.js sends this form with the least work. */
-  readonly rawHeaders: readonly string[];
+  /** The value of the `host` header. */
+  readonly authority: string;
 }
 
 export interface RouteOptions {
@@ -137,12 +137,11 @@ export class Routes {
     const last = this.#route?.link;
     const isSame = last && isDeepStrictEqual(last.certificates, credentials.certificates);
     const headers = { ...credentials.headers, 'user-agent': userAgent };
-    const pairs = Object.entries({ host: target.server.host, ...headers });
     return {
       link: isSame ? last : await linkTo(target, credentials.certificates, requestTimeout),
       prefix: target.server.pathname.replace(/\/+$/, ''),
       headers,
-      rawHeaders: pairs.flatMap(([name, values]) => [values].flat().flatMap((value) => [name, value])),
+      authority: target.server.host,
     };
   }
 }
@@ -161,18 +160,26 @@ async function linkTo(target: Target, certificates: Certificates, timeout: numbe
   const host = server.hostname.replace(/^\[|\]$/g, '');
   const link = { host, port: Number(server.port) || (secure ? 443 : 80), secure, certificates, directTls: undefined };
   const trust = {
-    servername: cluster['tls-server-name'] || (isIP(host) ? '' : host),
+    ...identityCheck(cluster['tls-server-name'] || host),
     rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
   };
+  // As in Go, an authority in the kubeconfig is trusted even if another one signed it.
+  const context = { ...certificates, allowPartialTrustChain: true };
   if (cluster['proxy-url']) {
     // Ending a request does not end its wait for a tunnel, so that needs a deadline of its own.
-    return { ...link, agent: withOnePool(await proxyAgent(target, { ...trust, ...certificates, timeout })) };
+    return { ...link, agent: withOnePool(await proxyAgent(target, { ...trust, ...context, timeout })) };
   }
 
   const pooling = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE };
-  const directTls = secure ? { ...trust, secureContext: createSecureContext(certificates) } : undefined;
+  const directTls = secure ? { ...trust, secureContext: createSecureContext(context) } : undefined;
   const agent = directTls ? new https.Agent({ ...pooling, ...directTls }) : new http.Agent(pooling);
   return { ...link, directTls, agent: withOnePool(agent) };
+}
+
+/** TLS cannot name an address in its greeting, but a certificate can be checked against one. */
+function identityCheck(name: string): Pick<ConnectionOptions, 'servername' | 'checkServerIdentity'> {
+  if (!isIP(name)) return { servername: name };
+  return { servername: '', checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate) };
 }
 
 /** The agent serves one server, so it need not derive a pool's name from twenty options for each request. */

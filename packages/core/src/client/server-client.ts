@@ -2,7 +2,7 @@ import { formatSelector, parseSelector } from '../resource/label-selector.js';
 import type { KubernetesObject, ObjectKey, Patch, StatusOf } from '../resource/object.js';
 import { isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import type { Awaitable } from '../support/types.js';
-import { traced } from '../telemetry/tracing.js';
+import { CLIENT_SPAN, serverAttributes, traced } from '../telemetry/tracing.js';
 import { APPLY_TYPE, applyBody } from './apply-body.js';
 import {
   Client,
@@ -231,7 +231,17 @@ export class ServerClient extends Client {
       'url.path': request.path.split('?')[0],
       'k8s.resource': qualifiedName(type),
     });
-    return traced(request.method, attributes, async () => (await this.options.transport()).send(request));
+    return traced(
+      request.method,
+      attributes,
+      async (span) => {
+        const transport = await this.options.transport();
+        if (!span) return transport.send(request);
+        span.setAttributes(serverAttributes(transport.server));
+        return transport.send({ ...request, onStatus: (code) => span.setAttribute('http.response.status_code', code) });
+      },
+      CLIENT_SPAN,
+    );
   }
 }
 

@@ -12,6 +12,8 @@ export interface ApiRequest {
   readonly urgent?: boolean | undefined;
   /** Called at the last moment before each attempt's bytes leave. If it throws, nothing is sent. */
   readonly guard?: (() => void) | undefined;
+  /** Is told the HTTP status of each attempt that gets an answer. */
+  readonly onStatus?: ((code: number) => void) | undefined;
 }
 
 export interface WatchRequest {

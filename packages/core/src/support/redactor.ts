@@ -1,9 +1,16 @@
+import { quotedForms } from './quoted-forms.js';
+
 export const REDACTED = '[redacted]';
 
 /** Shorter values would blank ordinary words and numbers out of messages. */
 const SHORTEST_SECRET = 4;
 /** Rotated tokens must not pile up for ever. */
 const MOST_SECRETS = 1000;
+
+function formsOf(secret: string): string[] {
+  const value = secret.trim();
+  return value.length < SHORTEST_SECRET ? [] : [...quotedForms(value), Buffer.from(secret).toString('base64')];
+}
 
 /** Removes known secret values from text, in their plain, base64 and quoted forms. */
 export class Redactor {
@@ -13,23 +20,17 @@ export class Redactor {
   constructor(private readonly parent?: Redactor) {}
 
   add(secret: string): void {
-    const value = secret.trim();
-    if (value.length < SHORTEST_SECRET) return;
-    for (const form of [value, Buffer.from(secret).toString('base64'), JSON.stringify(value).slice(1, -1)]) {
-      this.#secrets.add(form);
-    }
+    for (const form of formsOf(secret)) this.#secrets.add(form);
     this.#longestFirst = undefined;
   }
 
   /** Adds a credential that is replaced from time to time. Only the most recent ones are remembered. */
   addRotating(secret: string): void {
-    if (this.#secrets.has(secret)) return;
+    if (this.#secrets.has(secret.trim())) return;
     this.add(secret);
     this.#rotating.push(secret);
     if (this.#rotating.length <= MOST_SECRETS) return;
-    const oldest = this.#rotating.shift() ?? '';
-    this.#secrets.delete(oldest);
-    this.#secrets.delete(Buffer.from(oldest).toString('base64'));
+    for (const form of formsOf(this.#rotating.shift() ?? '')) this.#secrets.delete(form);
   }
 
   readonly #rotating: string[] = [];

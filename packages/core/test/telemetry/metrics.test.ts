@@ -36,6 +36,11 @@ function queries(): { expr: string; text: string }[] {
   ];
 }
 
+test('no alert fires at the first scrape', () => {
+  const { groups } = parse(read('../../monitoring/alerts.yaml'));
+  expect(groups[0].rules.filter((rule: any) => !rule.for)).toEqual([]);
+});
+
 test('every series and label in the dashboard and the alerts is served, and every series is in the manual', () =>
   withWidgets({}, { dependents, kit: { config: { leaderElection: { enabled: true } } } }, async (t) => {
     await put(t, 'a');

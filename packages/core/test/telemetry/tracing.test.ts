@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { SpanStatusCode, trace } from '@opentelemetry/api';
+import { SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { type Context, Dependent, UpdateControl } from 'kube-tender';
 import { put, untilLength, withWidgets } from '../controller/harness.js';
 import { Sheet, Widget } from '../controller/widget.js';
@@ -23,6 +23,15 @@ test("a reconciliation's span holds those of its dependents, its requests and th
     await t.settled();
     const [run] = runsOf(`${t.namespace}/a`);
     expect(treeOf(run!)).toEqual({ 'reconcile widget': [{ 'dependent sheet': ['PATCH'] }, 'mine', 'PATCH'] });
+    const request = spans().find(
+      ({ attributes }) => attributes['k8s.resource'] === 'configmaps' && attributes['http.request.method'] === 'PATCH',
+    );
+    expect(request?.kind).toBe(SpanKind.CLIENT);
+    expect(request?.attributes).toMatchObject({
+      'server.address': '127.0.0.1',
+      'server.port': expect.any(Number),
+      'http.response.status_code': 201,
+    });
     expect(run?.attributes['tender.reconcile_id']).toBe(t.explain(Widget, 'a')[0]?.runs[0]?.id);
   });
 });
