@@ -1,10 +1,9 @@
 // Which changes to a CRD would have the server refuse, drop or lose what is already stored.
 import type { CrdManifest } from '../../core/src/resource/crd.js';
-import { RULES, type Schema } from '../../core/src/resource/structural-schema.js';
+import { goPattern } from '../../core/src/resource/go-pattern.js';
+import { ANYTHING, INT_OR_STRING, rulesOf, type Schema } from '../../core/src/resource/json-schema.js';
 import { jsonEqual, own } from '../../core/src/support/json.js';
 
-const KEEPS_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
-const INT_OR_STRING = 'x-kubernetes-int-or-string';
 const FLOORS = ['minimum', 'minLength', 'minItems', 'minProperties'];
 const CEILINGS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'];
 /** No order says whether a new value of these is wider or narrower. */
@@ -30,7 +29,7 @@ function changesOfCrd({ spec: before }: CrdManifest, { spec: after }: CrdManifes
 
 /** `true` and nothing both accept any value. */
 function asSchema(value: unknown): Schema {
-  return typeof value === 'object' && value !== null ? (value as Schema) : { [KEEPS_UNKNOWN]: true };
+  return typeof value === 'object' && value !== null ? (value as Schema) : { [ANYTHING]: true };
 }
 
 function changesOf(before: Schema, after: Schema, path: string): string[] {
@@ -41,13 +40,19 @@ function changesOf(before: Schema, after: Schema, path: string): string[] {
     (is === 'number' && was === 'integer') ||
     (is === 'int-or-string' && /^(integer|string)$/.test(was));
   if (was !== is && !isWider) return [here(`changes from ${was} to ${is}`)];
-  const own = narrowings(before, after).map(here);
+  const own = narrowings(comparable(before, after), comparable(after, after)).map(here);
   if (is === 'array') return [...own, ...changesOf(asSchema(before.items), asSchema(after.items), `${path}[]`)];
   return is === 'object' ? [...own, ...changesOfFields(before, after, path)] : own;
 }
 
 function typeOf(schema: Schema): string {
   return schema[INT_OR_STRING] ? 'int-or-string' : String(schema.type ?? 'any');
+}
+
+/** One spelling for each check: a nullable field has its values in `allOf`, and a pattern may be widened for Go. */
+function comparable(schema: Schema, { pattern }: Schema): Schema {
+  const isWidened = typeof schema['pattern'] === 'string' && goPattern(schema['pattern']) === pattern;
+  return { ...schema, ...schema.allOf?.[0], ...(isWidened && { pattern }) };
 }
 
 function narrowings(before: Schema, after: Schema): string[] {
@@ -59,7 +64,7 @@ function narrowings(before: Schema, after: Schema): string[] {
       return bound(after, keyword, open) > bound(before, keyword, open);
     }),
     ...CEILINGS.filter((keyword) => bound(after, keyword, Infinity) < bound(before, keyword, Infinity)),
-    ...CONSTRAINTS.filter((keyword) => keyword in after && !jsonEqual(before[keyword], after[keyword])),
+    ...CONSTRAINTS.filter((keyword) => after[keyword] !== undefined && !jsonEqual(before[keyword], after[keyword])),
   ];
   for (const keyword of tighter) changes.push(`gets ${keyword} ${JSON.stringify(after[keyword])}`);
   for (const [exclusive, limit] of [
@@ -75,7 +80,6 @@ function narrowings(before: Schema, after: Schema): string[] {
   if (before['nullable'] && !after['nullable']) changes.push('no longer allows null');
   const [oldList, newList] = [before, after].map((schema) => schema['x-kubernetes-list-type'] ?? 'atomic');
   if (newList !== 'atomic' && newList !== oldList) changes.push('must have unique items');
-  const rulesOf = (schema: Schema) => ((schema[RULES] ?? []) as { rule: string }[]).map(({ rule }) => rule);
   const added = rulesOf(after).filter((rule) => !rulesOf(before).includes(rule));
   return [...changes, ...added.map((rule) => `gets the rule ${JSON.stringify(rule)}`)];
 }
@@ -83,7 +87,7 @@ function narrowings(before: Schema, after: Schema): string[] {
 function changesOfFields(before: Schema, after: Schema, path: string): string[] {
   const inner = (name: string) => (path ? `${path}.${name}` : name);
   const othersOf = (schema: Schema) =>
-    (schema.additionalProperties ?? schema[KEEPS_UNKNOWN]) ? asSchema(schema.additionalProperties) : undefined;
+    (schema.additionalProperties ?? schema[ANYTHING]) ? asSchema(schema.additionalProperties) : undefined;
   const [oldOthers, newOthers] = [othersOf(before), othersOf(after)];
   const changes: string[] = [];
   const compare = (old: Schema | undefined, successor: Schema | undefined, name: string): void => {

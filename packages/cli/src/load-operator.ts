@@ -5,7 +5,7 @@ import type { OperatorDefinition } from '../../core/src/config/definition.js';
 import { INSPECTOR, Operator } from '../../core/src/operator/operator.js';
 import { isError, messageOf, StartupError } from '../../core/src/support/errors.js';
 import { builtModule, existingModule } from './project.js';
-import { tell } from './terminal.js';
+import { reserveStandardOutput, tell } from './terminal.js';
 
 /** How long a module that has finished loading gets to call run(), as an unawaited `main()` would. */
 const LATE_RUN = 5000;
@@ -53,6 +53,7 @@ async function exportedOperator(module: string): Promise<object | undefined> {
 
 /** As `loadOperator`, for commands that do not build: an old build would give a wrong answer with no sign of it. */
 export async function loadCurrentOperator(given: string | undefined): Promise<OperatorDefinition> {
+  reserveStandardOutput();
   const definition = await loadOperator(given);
   const built = dirname(builtModule(given));
   const sources = join(built, '../src');

@@ -1,8 +1,15 @@
 import { messageOf } from '../../core/src/support/errors.js';
 
+const writeResult = process.stdout.write.bind(process.stdout);
+
 /** Results go to standard output, and all else to standard error, so that a pipe gets only the result. */
 export function print(text: string): void {
-  process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+  writeResult(text.endsWith('\n') ? text : `${text}\n`);
+}
+
+/** From now on, what other code writes to standard output goes to standard error. */
+export function reserveStandardOutput(): void {
+  process.stdout.write = process.stderr.write.bind(process.stderr);
 }
 
 export function tell(text: string): void {
@@ -29,6 +36,7 @@ export function table(rows: readonly (readonly string[])[], indent = ''): string
 
 /** Ends the process once its output has left, whatever the user's module has left open. */
 export async function exit(code: number): Promise<never> {
-  for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write('', resolve));
+  await new Promise((resolve) => writeResult('', resolve));
+  await new Promise((resolve) => process.stderr.write('', resolve));
   process.exit(code);
 }

@@ -77,6 +77,37 @@ test('the schema is printed even while operator.yaml is wrong, with a warning of
   expect(stderr).toBe('warning: src has changed since dist was built. Run npm run build.\n');
 });
 
+test.each(['json', 'schema'])('what the module prints stays out of describe -o %s', async (format) => {
+  const noisy = `console.log('loading');\nprocess.stdout.write('more\\n');\n${vault}export default operator;`;
+  const { stdout, stderr } = await tender(project(noisy), ['describe', '-o', format]);
+  expect(() => JSON.parse(stdout)).not.toThrow();
+  expect(stderr).toBe('loading\nmore\n');
+});
+
+const withVersions = (...versions: string[]) => `
+  import { ControllerConfiguration, defineResource, Operator } from 'kube-tender';
+  import { z } from 'zod';
+  const controllers = ${JSON.stringify(versions)}.map((version) => {
+    const spec = z.object({ step: z.number().multipleOf(0.5) });
+    const resource = defineResource({ group: '${group}', version, kind: 'Dial', spec });
+    class Dials { reconcile() {} }
+    ControllerConfiguration({ name: 'dial-' + version, resource })(Dials);
+    return Dials;
+  });
+  export default controllers.reduce((operator, each) => operator.register(each), new Operator({ name: 'dials' }));`;
+
+test.each(['describe', 'generate'])('%s warns of a check that the CRD cannot hold', async (command) => {
+  const { code, stderr } = await tender(project(withVersions('v1')), [command]);
+  expect(stderr).toBe('warning: Dial: spec.step: the server does not check multipleOf 0.5. The operator does.\n');
+  expect(code).toBe(0);
+});
+
+test('generate refuses two versions of one kind', async () => {
+  const { code, stderr } = await tender(project(withVersions('v1', 'v2')), ['generate']);
+  expect(stderr).toContain(`error: dials.${group} is defined as both v1 and v2`);
+  expect(code).toBe(1);
+});
+
 test('the usual profile is looked for beside the file that OPERATOR_CONFIG names', () => {
   const folder = folderWith({ 'app.prod.yaml': '' });
   const env = { OPERATOR_CONFIG: join(folder, 'app.yaml') };

@@ -20,6 +20,7 @@ test.each<[z.ZodType, z.ZodType, string]>([
   [z.string(), z.string().max(9), 'spec.a gets maxLength 9'],
   [z.string(), z.string().regex(/^a/), 'spec.a gets pattern "^a"'],
   [z.enum(['x', 'y']), z.enum(['x']), 'spec.a no longer allows "y"'],
+  [z.enum(['x', 'y']).nullable(), z.enum(['x']).nullable(), 'spec.a no longer allows "y"'],
   [z.string(), z.enum(['x']), 'spec.a is limited to a list of values'],
   [z.string().nullable(), z.string(), 'spec.a no longer allows null'],
   [z.string().optional(), z.string(), 'spec.a becomes required, with no default'],
@@ -35,6 +36,16 @@ test.each<[z.ZodType, z.ZodType, string]>([
 ])('narrowing %# is reported, and the widening back is not', (wide, narrow, change) => {
   expect(ofField(wide, narrow)).toEqual([change]);
   expect(ofField(narrow, wide)).toEqual([]);
+});
+
+test('the same checks in the spelling of an earlier build break nothing', () => {
+  const after = crd({ a: z.string().regex(/^a\s$/), b: z.enum(['x']).nullable() });
+  const before = structuredClone(after);
+  before.spec.versions[0].schema.openAPIV3Schema.properties.spec.properties = {
+    a: { type: 'string', pattern: '^a\\s$' },
+    b: { type: 'string', enum: ['x'], nullable: true },
+  };
+  expect(changes(before, after)).toEqual([]);
 });
 
 test('new optional fields, defaults and descriptions break nothing', () => {

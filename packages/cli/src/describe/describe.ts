@@ -1,4 +1,5 @@
 import { configurationSchema } from '../../../core/src/config/json-schema.js';
+import { tellOfCrdWarnings } from '../crd-warnings.js';
 import { inspect } from '../inspect.js';
 import { loadCurrentOperator } from '../load-operator.js';
 import { withProfile } from '../project.js';
@@ -16,7 +17,9 @@ export async function describe(module: string | undefined, { profile, output }: 
   const definition = await loadCurrentOperator(module);
   // Before the files are read: the schema is most wanted while they are wrong.
   if (output === 'schema') return print(dataText(await configurationSchema(definition), 'json'));
-  const description = descriptionOf(await inspect(definition, withProfile(process.env, profile)));
+  const assembly = await inspect(definition, withProfile(process.env, profile));
+  tellOfCrdWarnings(assembly.wiring.controllers);
+  const description = descriptionOf(assembly);
   if (output === 'text') print(descriptionText(description));
   else print(output === 'mermaid' ? mermaidGraph(description) : dataText(description, output));
 }

@@ -3,6 +3,7 @@ import type { OperatorDefinition } from '../../../core/src/config/definition.js'
 import type { Environment } from '../../../core/src/config/environment.js';
 import { resolveConfiguration } from '../../../core/src/config/resolve.js';
 import { StartupError } from '../../../core/src/support/errors.js';
+import { checkOneVersionEach, tellOfCrdWarnings } from '../crd-warnings.js';
 import { inspect } from '../inspect.js';
 import { loadCurrentOperator } from '../load-operator.js';
 import { withProfile } from '../project.js';
@@ -27,7 +28,10 @@ export async function generate(module: string | undefined, flags: GenerateFlags)
   const definition = await loadCurrentOperator(module);
   // The Pod will not have this shell's variables, and the output must be the same on every machine.
   const env = withProfile({}, flags.profile, 'prod');
-  const installation = installationOf(await inspect(definition, env), { ...flags, version: packageIn('.').version });
+  const assembly = await inspect(definition, env);
+  checkOneVersionEach(assembly.wiring.controllers);
+  const installation = installationOf(assembly, { ...flags, version: packageIn('.').version });
+  tellOfCrdWarnings(assembly.wiring.controllers);
   const revision = await revise(flags.out, generatedFiles(installation), installation.crds);
   const { writes, removals, foreign, breaking } = revision;
   if (foreign.length > 0)

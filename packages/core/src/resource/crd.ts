@@ -1,14 +1,22 @@
 import type { $ZodType } from 'zod/v4/core';
 import { StartupError, messageOf } from '../support/errors.js';
 import type { CustomResourceDefinition } from './built-in.js';
+import { DEFAULT_STATUS } from './default-status.js';
 import type { DefinedResource, PrinterColumn, ResourceDefinition } from './define-resource.js';
+import { RULES, type Schema } from './json-schema.js';
 import type { Desired } from './object.js';
 import { qualifiedName } from './resource-type.js';
-import { RULES, structuralSchema, UnexpressibleError, type Schema } from './structural-schema.js';
+import { type SchemaOptions, structuralSchema, UnexpressibleError } from './structural-schema.js';
 
 /** A CRD that is ready to be applied or written to a file. */
 export type CrdManifest = Desired<CustomResourceDefinition> &
   Pick<CustomResourceDefinition, 'apiVersion' | 'kind'> & { metadata: { name: string } };
+
+type Warn = SchemaOptions['warn'];
+
+/** The server refuses a CRD in these groups unless it says whether the Kubernetes project approved it. */
+const PROTECTED_GROUP = /(^|\.)(k8s|kubernetes)\.io$/;
+const UNAPPROVED = { 'api-approved.kubernetes.io': 'unapproved' };
 
 const READY: PrinterColumn = {
   name: 'Ready',
@@ -41,6 +49,21 @@ const MANAGED_STATUS: Record<string, Schema> = {
 
 /** The CRD of a defined kind. The same definition always gives the same manifest. */
 export function customResourceDefinition(type: DefinedResource): CrdManifest {
+  return manifestOf(type, () => {});
+}
+
+/** Where the CRD differs from the definition, such as checks that it cannot hold, or why there can be no CRD. */
+export function crdWarnings(type: DefinedResource): string[] {
+  const warnings = new Set<string>();
+  try {
+    manifestOf(type, (warning) => warnings.add(`${type.kind}: ${warning}`));
+  } catch (error) {
+    return [messageOf(error)];
+  }
+  return [...warnings];
+}
+
+function manifestOf(type: DefinedResource, warn: Warn): CrdManifest {
   const { group, kind, plural, scope, hasStatus, definition } = type;
   const { shortNames, categories } = definition;
   const version = {
@@ -49,13 +72,15 @@ export function customResourceDefinition(type: DefinedResource): CrdManifest {
     storage: true,
     subresources: hasStatus ? { status: {} } : undefined,
     additionalPrinterColumns: columnsOf(type),
-    schema: { openAPIV3Schema: rootSchema(definition) },
+    schema: { openAPIV3Schema: rootSchema(definition, warn) },
   };
   const names = { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames, categories };
+  const isProtected = PROTECTED_GROUP.test(group);
+  if (isProtected) warn(`the group ${group} belongs to the Kubernetes project, so the CRD is marked as unapproved.`);
   const manifest = {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: qualifiedName(type) },
+    metadata: { name: qualifiedName(type), annotations: isProtected ? UNAPPROVED : undefined },
     spec: { group, names, scope, versions: [version] },
   };
   // The round trip drops absent fields and shared objects, which YAML would print as anchors.
@@ -70,9 +95,10 @@ function columnsOf({ hasStatus, definition: { printerColumns = [] } }: DefinedRe
   ];
 }
 
-function rootSchema(definition: ResourceDefinition): Schema {
+function rootSchema(definition: ResourceDefinition, warn: Warn): Schema {
   try {
-    const spec = objectSchema(definition.spec, 'spec', 'input');
+    const rules = definition.rules?.map(({ rule }) => rule) ?? [];
+    const spec = objectSchema(definition.spec, { field: 'spec', io: 'input', rules, warn });
     const mayBeEmpty = !spec.required?.length && !spec[RULES] && !spec.minProperties;
     return {
       type: 'object',
@@ -84,7 +110,7 @@ function rootSchema(definition: ResourceDefinition): Schema {
         metadata: { type: 'object' },
         // The server fills in the defaults of a spec's fields only when there is a spec.
         spec: mayBeEmpty ? { default: {}, ...spec } : spec,
-        ...(definition.status && { status: statusSchema(definition.status) }),
+        ...(definition.status && { status: statusSchema(definition.status, rules, warn) }),
       },
       [RULES]: definition.rules,
     };
@@ -94,14 +120,20 @@ function rootSchema(definition: ResourceDefinition): Schema {
 }
 
 /** No field is required, since conditions may be written alone. */
-function statusSchema(status: $ZodType): Schema {
-  const schema = objectSchema(status, 'status', 'output');
+function statusSchema(status: $ZodType, rules: readonly string[], warn: Warn): Schema {
+  const schema = objectSchema(status, { field: 'status', io: 'output', rules, warn });
   if (schema.additionalProperties) throw new UnexpressibleError('status', 'it is a record', 'Put it in a field');
-  return { ...schema, required: undefined, properties: { ...schema.properties, ...MANAGED_STATUS } };
+  const result = { ...schema, required: undefined, properties: { ...schema.properties, ...MANAGED_STATUS } };
+  // The server holds a default to the rules, which may expect fields that it lacks.
+  if (schema[RULES] || schema.minProperties || rules.some((rule) => /\bself\.\??status\b/.test(rule))) {
+    warn('status: it has no default, since a rule reads it. Flux counts a resource with no status as healthy.');
+    return result;
+  }
+  return { ...result, default: { ...(schema.default as object | undefined), ...DEFAULT_STATUS } };
 }
 
-function objectSchema(source: $ZodType, field: string, io: 'input' | 'output'): Schema {
-  const schema = structuralSchema(source, field, io);
-  if (schema.type !== 'object') throw new UnexpressibleError(field, 'it is not an object', 'Use z.object()');
+function objectSchema(source: $ZodType, options: SchemaOptions): Schema {
+  const schema = structuralSchema(source, options);
+  if (schema.type !== 'object') throw new UnexpressibleError(options.field, 'it is not an object', 'Use z.object()');
   return schema;
 }

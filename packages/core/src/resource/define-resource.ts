@@ -1,8 +1,10 @@
 import type { z } from 'zod';
 import { StartupError, TerminalError } from '../support/errors.js';
+import { withoutDefaultStatus } from './default-status.js';
 import { checkNames, resourceType } from './names.js';
 import type { Condition, KubernetesObject, ObjectMeta, WritableSpec } from './object.js';
 import type { ResourceType } from './resource-type.js';
+import { roundedIntegers } from './rounded-integers.js';
 
 /** A column of `kubectl get`. */
 export interface PrinterColumn {
@@ -118,13 +120,16 @@ export function isDefined<R extends KubernetesObject>(type: ResourceType<R>): ty
 
 /** Keeps the message short enough for a condition when every item of a long list is wrong. */
 const MOST_ISSUES = 20;
+const ROUNDED = 'an integer beyond 2^53 cannot be read exactly. Write it as a string';
 
 /** A shallow copy with the spec as its schema parses it. Objects of other kinds pass through. */
 export function parseSpec<R extends KubernetesObject>(type: ResourceType<R>, object: R): R {
   if (!isDefined(type)) return object;
-  const result = type.definition.spec.safeParse(('spec' in object ? object.spec : undefined) ?? {});
-  if (result.success) return { ...object, spec: result.data };
-  const { issues } = result.error;
+  const { spec: schema, status } = type.definition;
+  const spec = ('spec' in object ? object.spec : undefined) ?? {};
+  const { data, error } = schema.safeParse(spec);
+  const issues = error?.issues ?? roundedIntegers(schema, spec, data).map((path) => ({ path, message: ROUNDED }));
+  if (issues.length === 0) return { ...withoutDefaultStatus(object, status), spec: data };
   const parts = issues.slice(0, MOST_ISSUES).map(({ path, message }) => `spec${path.map(step).join('')}: ${message}`);
   if (issues.length > MOST_ISSUES) parts.push(`and ${issues.length - MOST_ISSUES} more`);
   throw new TerminalError(parts.join('; ').replace(/\s+/g, ' '));

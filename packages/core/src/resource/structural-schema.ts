@@ -1,23 +1,20 @@
 // A CRD takes only a "structural" subset of JSON Schema: one type for each field, and no references.
+// The result accepts all that zod accepts, and each check that it cannot hold is reported.
 import { isDeepStrictEqual } from 'node:util';
-import { toJSONSchema, type $ZodType } from 'zod/v4/core';
-
-/** The keywords that this module reads or writes. */
-export interface Schema {
-  type?: string | string[];
-  properties?: Record<string, Schema>;
-  additionalProperties?: Schema | boolean;
-  required?: string[];
-  items?: Schema | boolean;
-  prefixItems?: Schema[];
-  enum?: unknown[];
-  anyOf?: Schema[];
-  oneOf?: Schema[];
-  allOf?: Schema[];
-  $ref?: string;
-  $defs?: Record<string, Schema>;
-  [keyword: string]: unknown;
-}
+import type { $ZodType } from 'zod/v4/core';
+import { own } from '../support/json.js';
+import { ANYTHING, childrenOf, INT_OR_STRING, LIST_TYPE, pick, RULES, rulesOf, type Schema } from './json-schema.js';
+import { scalarChecks } from './scalar-checks.js';
+import { either, isExact } from './union-schema.js';
+import {
+  CONVERSION,
+  type Conversion,
+  markedJsonSchema,
+  type Side,
+  UNREPRESENTABLE,
+  UNSTATED,
+  VARYING_DEFAULT,
+} from './zod-schema.js';
 
 export class UnexpressibleError extends Error {
   constructor(field: string, why: string, mend: string) {
@@ -25,53 +22,46 @@ export class UnexpressibleError extends Error {
   }
 }
 
-export const RULES = 'x-kubernetes-validations';
-const ANYTHING = 'x-kubernetes-preserve-unknown-fields';
-const INT_OR_STRING = 'x-kubernetes-int-or-string';
-const UNREPRESENTABLE = '~unrepresentable';
-const VARYING_DEFAULT = '~varying-default';
 const ANNOTATION = /^(title|description|default|example|x-kubernetes-.*)$/;
-const BOUND = /^((min|max)(imum|Length|Items|Properties)|multipleOf)$/;
-/** The API server reads other formats more narrowly than zod does, or warns about them. */
-const FORMATS = new Set(['date-time', 'date', 'uuid', 'ipv4', 'ipv6', 'byte', 'password', 'int32', 'int64']);
-/** Lookaround, back references and escapes that Go lacks, or reads in another way. */
-const NOT_IN_GO = /\(\?<?[=!]|\\[1-9ukcpP]|\[\^?\]|\{(\d+,)?\d{4,}/;
+const SIZE = /^(min|max)(Items|Properties)$/;
 
-interface Place {
+export interface SchemaOptions {
+  /** `spec` or `status`. */
   readonly field: string;
+  readonly io: Side;
+  /** The expressions of the CEL rules on the whole object. */
+  readonly rules: readonly string[];
+  /** Is told, in a sentence, of each difference between the zod schema and the result. */
+  readonly warn: (warning: string) => void;
+}
+
+interface Place extends SchemaOptions {
   readonly root: Schema;
   /** The references being expanded around this place. */
   readonly open: readonly string[];
+  /** The server needs a type here: for the whole spec, or for the items or keys of a set or a keyed list. */
+  readonly needsType?: boolean;
+  readonly isOptional?: boolean;
+  /** The fields by which the items of the list around this place are keyed. */
+  readonly listKeys?: readonly string[] | undefined;
 }
 
-export function structuralSchema(schema: $ZodType, field: string, io: 'input' | 'output'): Schema {
-  const root = toJSONSchema(schema, {
-    io,
-    unrepresentable: ({ message }) => ({ [UNREPRESENTABLE]: message }),
-    override({ zodSchema, jsonSchema }) {
-      const { def } = zodSchema._zod;
-      // Each read calls the function that gives the default. One result in the CRD would go to every object.
-      if ('defaultValue' in def && !isDeepStrictEqual(def.defaultValue, def.defaultValue))
-        jsonSchema[VARYING_DEFAULT] = true;
-      // JSON Schema loses a pattern's flags, and without them it would refuse valid text.
-      for (const { _zod } of def.checks ?? []) {
-        const pattern = 'pattern' in _zod.def ? (_zod.def.pattern as RegExp | undefined) : undefined;
-        if (pattern && /[ims]/.test(pattern.flags)) delete jsonSchema.pattern;
-      }
-    },
-  }) as Schema;
-  return convert(root, { field, root, open: ['#'] });
+export function structuralSchema(schema: $ZodType, options: SchemaOptions): Schema {
+  const root = markedJsonSchema(schema, options.io);
+  const result = convert(root, { ...options, root, open: ['#'], needsType: true });
+  settleNulls(result);
+  return result;
 }
 
-function convert(source: Schema, place: Place): Schema {
+function convert(source: Schema, around: Place): Schema {
   const refuse = (why: string, mend: string): never => {
-    throw new UnexpressibleError(place.field, why, mend);
+    throw new UnexpressibleError(around.field, why, mend);
   };
   if (source.$ref) {
     const { $ref, ...rest } = source;
-    if (place.open.includes($ref)) refuse('it is recursive', 'Use z.unknown() where it repeats');
+    if (around.open.includes($ref)) refuse('it is recursive', 'Use z.unknown() where it repeats');
     const name = $ref.slice('#/$defs/'.length).replaceAll('~1', '/').replaceAll('~0', '~');
-    return convert({ ...place.root.$defs?.[name], ...rest }, { ...place, open: [...place.open, $ref] });
+    return convert({ ...around.root.$defs?.[name], ...rest }, { ...around, open: [...around.open, $ref] });
   }
   const unrepresentable = source[UNREPRESENTABLE];
   if (typeof unrepresentable === 'string') {
@@ -82,9 +72,52 @@ function convert(source: Schema, place: Place): Schema {
   if (source.uniqueItems) refuse('uniqueItems is forbidden', `Use .meta({ 'x-kubernetes-list-type': 'set' })`);
   if (source.not) refuse('it accepts no value', 'Remove it');
 
-  const result = { ...shapeOf(source, place), ...pick(source, ANNOTATION) };
+  const place = { ...around, rules: [...around.rules, ...rulesOf(source)] };
+  for (const check of (source[UNSTATED] ?? []) as string[]) leaveOut(place, check);
+  const result = { ...inputShapeOf(source, place), ...pick(source, ANNOTATION) };
   if (source.rules) result[RULES] = [result[RULES] ?? [], source.rules].flat();
   return result;
+}
+
+function leaveOut({ field, io, warn }: Place, check: string): void {
+  warn(`${field}: the server does not check ${check}. ${io === 'input' ? 'The operator does' : 'Nothing does'}.`);
+}
+
+/** The shape of what may be written, where zod converts a value before it checks it. */
+function inputShapeOf(source: Schema, place: Place): Schema {
+  const conversion = source[CONVERSION] as Conversion | undefined;
+  const converted = shapeOf(source, place);
+  if (!conversion) return converted;
+  const { by, takesAnyType, checks } = conversion;
+  if ((takesAnyType && place.needsType) || isReadByRule(source, converted, place)) {
+    place.warn(`${place.field}: the server checks the value before ${by}, since a rule or its place needs the type.`);
+    return converted;
+  }
+  const input = shapeOf(checks, place);
+  if (!takesAnyType) {
+    leaveOut(place, `what follows ${by}`);
+    return input;
+  }
+  leaveOut(place, `the value, which ${by} converts`);
+  // The server drops a null from an optional field, so that a blank in YAML still gives the default.
+  return { ...pick(input, /^(?!type$|format$|nullable$)/), [ANYTHING]: true, ...nullUnless(place, converted) };
+}
+
+function nullUnless({ isOptional }: Place, converted: Schema): Schema {
+  return isOptional && !converted.nullable ? {} : { nullable: true };
+}
+
+/** A rule compiles only if the fields that it reads have a type, and it is affordable only if they have a size. */
+function isReadByRule(source: Schema, converted: Schema, { field, rules }: Place): boolean {
+  const name = /(\w+)\W*$/.exec(field)?.[1] ?? '';
+  const isNamed = rules.some((rule) => rule.includes(name));
+  const isInner = /\W$/.test(field) && rules.length > 0;
+  const hasExtension = Object.keys(source).some((keyword) => keyword.startsWith('x-kubernetes-'));
+  return isNamed || isInner || hasExtension || rulesOf(source).length + allRulesOf(converted).length > 0;
+}
+
+function allRulesOf(schema: Schema): string[] {
+  return [...rulesOf(schema), ...childrenOf(schema).flatMap(allRulesOf)];
 }
 
 function shapeOf(source: Schema, place: Place): Schema {
@@ -93,27 +126,19 @@ function shapeOf(source: Schema, place: Place): Schema {
   if (choices) return unionOf(choices, place);
   if (values && typeof source.type !== 'string') return unionOf(values.map(literal), place);
   if (Array.isArray(source.type)) {
-    const bounds = pick(source, /^(?!type$|rules$|x-kubernetes-)/);
+    const bounds = pick(source, /^(?!type$|rules$|x-kubernetes-|~)/);
     const alternatives = source.type.map((type) => ({ ...bounds, type }));
     return unionOf(alternatives, place);
   }
   if (source.allOf && !source.type) return intersectionOf(source.allOf, place);
-  if (!source.type) return source[INT_OR_STRING] ? {} : { [ANYTHING]: true };
-  if (source.type === 'null') return { nullable: true, [ANYTHING]: true };
+  if (!source.type) return source[INT_OR_STRING] ? {} : { [ANYTHING]: true, nullable: true };
+  if (source.type === 'null') return unionOf([source], place);
 
-  const result: Schema = { type: source.type, ...pick(source, BOUND), ...(values && { enum: values }) };
+  const result: Schema = { type: source.type, ...pick(source, SIZE), ...(values && { enum: values }) };
   if (source.type === 'object') return { ...result, ...fieldsOf(source, place) };
   if (source.type === 'array') return { ...result, items: itemsOf(source, place) };
   if (source.type === 'number' && values?.every(Number.isInteger)) result.type = 'integer';
-  if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
-  if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
-  const { exclusiveMinimum: above, exclusiveMaximum: below, format, pattern } = source;
-  if (typeof above === 'number') Object.assign(result, { minimum: above, exclusiveMinimum: true });
-  if (typeof below === 'number') Object.assign(result, { maximum: below, exclusiveMaximum: true });
-  if (typeof format === 'string' && FORMATS.has(format)) result.format = format;
-  // The operator still checks a pattern that is left out here.
-  if (typeof pattern === 'string' && !NOT_IN_GO.test(pattern)) result.pattern = pattern;
-  return result;
+  return { ...result, ...scalarChecks(source, (check) => leaveOut(place, check)) };
 }
 
 function literal(value: unknown): Schema {
@@ -121,11 +146,21 @@ function literal(value: unknown): Schema {
 }
 
 function fieldsOf({ properties = {}, additionalProperties: others, required, ...rest }: Schema, place: Place): Schema {
-  const within = (name: string): Place => ({ ...place, field: `${place.field}.${name}` });
+  const within = (name: string): Place => ({
+    ...place,
+    field: `${place.field}.${name}`,
+    needsType: Boolean(place.listKeys?.includes(name)),
+    isOptional: !required?.includes(name),
+    listKeys: undefined,
+  });
   const fields = Object.entries(properties).map(([name, field]) => [name, convert(field, within(name))] as const);
-  if (fields.length === 0 && typeof others === 'object' && Object.keys(others).length > 0) {
-    return { additionalProperties: convert(others, within('*')), ...(required && { required }) };
+  const checksOthers = typeof others === 'object' && Object.keys(others).length > 0;
+  if (rest.propertyNames && !isDeepStrictEqual(rest.propertyNames, { type: 'string' })) leaveOut(place, 'its keys');
+  if (fields.length === 0 && checksOthers) {
+    const values = convert(others, { ...within('*'), isOptional: false });
+    return { additionalProperties: values, ...(required && { required }) };
   }
+  if (checksOthers || rest.patternProperties) leaveOut(place, 'the values of the keys that it does not name');
   return {
     ...(fields.length > 0 && { properties: Object.fromEntries(fields) }),
     ...(required?.length && { required }),
@@ -134,67 +169,72 @@ function fieldsOf({ properties = {}, additionalProperties: others, required, ...
   };
 }
 
-function itemsOf({ prefixItems = [], items }: Schema, place: Place): Schema {
+function itemsOf(list: Schema, place: Place): Schema {
+  const { prefixItems = [], items } = list;
   const alternatives = typeof items === 'object' ? [...prefixItems, items] : prefixItems;
-  return unionOf(alternatives, { ...place, field: `${place.field}[]` });
+  const listKeys = list['x-kubernetes-list-map-keys'] as string[] | undefined;
+  const field = `${place.field}[]`;
+  const merged = unionOf(alternatives, { ...place, field, needsType: isUnique(list), isOptional: false, listKeys });
+  if (prefixItems.some((item) => !isDeepStrictEqual(item, alternatives.at(-1))))
+    leaveOut(place, 'which item stands where');
+  return merged;
+}
+
+function isUnique(list: Schema): boolean {
+  return list[LIST_TYPE] === 'set' || list[LIST_TYPE] === 'map';
 }
 
 function unionOf(alternatives: readonly Schema[], place: Place): Schema {
   const present = alternatives.filter(({ type }) => type !== 'null').map((choice) => convert(choice, place));
   const merged = present.length > 0 ? present.reduce(either) : { [ANYTHING]: true };
-  return present.length < alternatives.length ? { ...merged, nullable: true } : merged;
-}
-
-/** A structural schema that accepts whatever either accepts. Parsing in the operator does the rest. */
-function either(a: Schema, b: Schema): Schema {
-  if (isDeepStrictEqual(a, b)) return a;
-  const nullable = Boolean(a.nullable || b.nullable) && { nullable: true };
-  if (!a.type || a.type !== b.type) {
-    const both = (...types: unknown[]): boolean =>
-      [a, b].every((schema) => types.includes(schema[INT_OR_STRING] ? INT_OR_STRING : schema.type));
-    if (both('integer', 'number')) return { type: 'number', ...nullable };
-    return { [both('integer', 'string', INT_OR_STRING) ? INT_OR_STRING : ANYTHING]: true, ...nullable };
+  if (!isExact(merged, present)) leaveOut(place, 'that it fits one of its alternatives');
+  const kept = allRulesOf(merged);
+  for (const rule of present.flatMap(allRulesOf).filter((each) => !kept.includes(each))) {
+    place.warn(
+      `${place.field}: nothing checks the rule ${JSON.stringify(rule)}, since only some alternatives have it. ` +
+        'Put it on the union, or use .refine().',
+    );
   }
-  const shared = Object.entries(a).filter(([keyword, value]) => isDeepStrictEqual(value, b[keyword]));
-  const result: Schema = { ...Object.fromEntries(shared), ...nullable };
-  if (!('minimum' in result)) delete result.exclusiveMinimum;
-  if (!('maximum' in result)) delete result.exclusiveMaximum;
-  if (a.enum && b.enum) result.enum = [...new Set([...a.enum, ...b.enum])];
-  if (typeof a.items === 'object' && typeof b.items === 'object') result.items = either(a.items, b.items);
-  return a.type === 'object' ? { ...result, ...eitherFields(a, b) } : result;
-}
-
-function eitherFields(a: Schema, b: Schema): Schema {
-  const [ofA, ofB] = [a.additionalProperties, b.additionalProperties];
-  if (typeof ofA === 'object' && typeof ofB === 'object') return { additionalProperties: either(ofA, ofB) };
-  if (ofA || ofB) return { [ANYTHING]: true };
-  const fields = Object.entries({ ...a.properties, ...b.properties }).map(([name, field]) => {
-    const [inA, inB] = [a.properties?.[name], b.properties?.[name]];
-    // The server would give one alternative's default to the objects of all.
-    return [name, inA && inB ? either(inA, inB) : pick(field, /^(?!default$)/)] as const;
-  });
-  const required = a.required?.filter((name) => b.required?.includes(name));
-  return {
-    properties: Object.fromEntries(fields),
-    ...(required?.length && { required }),
-    ...(Boolean(a[ANYTHING] || b[ANYTHING]) && { [ANYTHING]: true }),
-  };
+  return present.length < alternatives.length ? { ...merged, nullable: true } : merged;
 }
 
 function intersectionOf(parts: readonly Schema[], place: Place): Schema {
   const converted = parts.map((part) => convert(part, place));
-  if (converted.some((part) => part.type !== 'object' || part.additionalProperties)) {
+  if (!converted.every(hasNamedFields)) {
     throw new UnexpressibleError(place.field, 'only objects can be intersected', 'Write it as one schema');
   }
-  return converted.reduce((a, b) => ({
-    ...a,
-    ...b,
-    properties: { ...a.properties, ...b.properties },
-    required: [...new Set([...(a.required ?? []), ...(b.required ?? [])])],
-    ...(Boolean(a[RULES] && b[RULES]) && { [RULES]: [a[RULES], b[RULES]].flat() }),
-  }));
+  return converted.reduce((a, b) => both(a, b, place));
 }
 
-function pick(schema: Schema, keywords: RegExp): Schema {
-  return Object.fromEntries(Object.entries(schema).filter(([keyword]) => keywords.test(keyword)));
+function hasNamedFields(schema: Schema): boolean {
+  return schema.type === 'object' && !schema.additionalProperties;
+}
+
+function both(a: Schema, b: Schema, place: Place): Schema {
+  const fields = Object.entries({ ...a.properties, ...b.properties }).map(([name, last]) => {
+    const first = own(a.properties, name) ?? last;
+    if (isDeepStrictEqual(first, last)) return [name, last] as const;
+    const within = { ...place, field: `${place.field}.${name}` };
+    if (hasNamedFields(first) && hasNamedFields(last)) return [name, both(first, last, within)] as const;
+    leaveOut(within, 'the first of its two schemas');
+    return [name, last] as const;
+  });
+  return {
+    ...a,
+    ...b,
+    properties: Object.fromEntries(fields),
+    required: [...new Set([...(a.required ?? []), ...(b.required ?? [])])],
+    ...(Boolean(a[RULES] && b[RULES]) && { [RULES]: [a[RULES], b[RULES]].flat() }),
+  };
+}
+
+function settleNulls(schema: Schema): void {
+  // The server holds null to `enum`, where it matches nothing, not even null. It does not hold null to `allOf`.
+  if (schema.nullable && schema.enum) {
+    schema.allOf = [{ enum: schema.enum }];
+    delete schema.enum;
+  }
+  // The server refuses a CRD in which such items may be null.
+  if (isUnique(schema) && typeof schema.items === 'object') delete schema.items.nullable;
+  for (const child of childrenOf(schema)) settleNulls(child);
 }

@@ -8,12 +8,17 @@ import { eventually } from '../eventually.js';
 
 /** The kinds made by `defineResource` among the primaries, dependents and permissions, once each. */
 export function definedResources(controllers: readonly WiredController[]): DefinedResource[] {
+  return [...new Map(usesOfDefinedResources(controllers).map((type) => [qualifiedName(type), type])).values()];
+}
+
+/** The same, as often as each is used. */
+export function usesOfDefinedResources(controllers: readonly WiredController[]): DefinedResource[] {
   const all = controllers.flatMap(({ spec, dependents }): ResourceType[] => [
     spec.resource,
     ...dependents.flatMap(({ resource }) => resource ?? []),
     ...spec.permissions.map(({ resource }) => resource),
   ]);
-  return [...new Map(all.filter(isDefined).map((type) => [qualifiedName(type), type])).values()];
+  return all.filter(isDefined);
 }
 
 /** Applies the CRDs and waits until their kinds are served. True if any of them was new. */
