@@ -3,6 +3,7 @@ import { isOfType, type ResourceType } from '../resource/resource-type.js';
 import { isObject } from '../support/json.js';
 
 // These are stored in users' clusters, so every later release must read them. docs/stored-data.md lists them.
+// Anyone who can write an object can write its marks, so their text is parsed here and nowhere else.
 
 export const MARK_PREFIX = 'kube-tender/';
 /** Label: the operator's name. Our watches on what we write select on it. */
@@ -51,27 +52,83 @@ export function referenceTo({ apiVersion, kind, name, uid }: Owner, isController
     : { apiVersion, kind, name, uid };
 }
 
-/** An object's owners of one kind, by reference or by annotation. */
+/** An object's owners of one kind, by reference or by annotation. Entries that no such owner could have are left out. */
 export function ownersOf(object: KubernetesObject, type: ResourceType): Owner[] {
-  const namespace = type.scope === 'Namespaced' ? object.metadata.namespace : undefined;
-  const owners = annotatedOwners(object).filter((owner) => isOfType(type, owner));
-  for (const { apiVersion, kind, name, uid } of object.metadata.ownerReferences ?? []) {
-    if (isOfType(type, { apiVersion, kind })) owners.push({ apiVersion, kind, namespace, name, uid });
-  }
-  return owners;
+  const isNamespaced = type.scope === 'Namespaced';
+  const { namespace, ownerReferences = [] } = object.metadata;
+  const referenced = ownerReferences.map(({ apiVersion, kind, name, uid }) => {
+    return { apiVersion, kind, namespace: isNamespaced ? namespace : undefined, name, uid };
+  });
+  return [...annotatedOwners(object), ...referenced.filter(({ name }) => isName(name))].filter(
+    (owner) => isOfType(type, owner) && isNamespaced === (owner.namespace !== undefined),
+  );
 }
 
-export function annotatedOwners({ metadata }: KubernetesObject): Owner[] {
+/** The owners in the annotation. One that is malformed in any part lists nobody. */
+export function annotatedOwners(object: KubernetesObject): readonly Owner[] {
+  return parseOwners(object) ?? [];
+}
+
+export function hasMalformedOwners(object: KubernetesObject): boolean {
+  return parseOwners(object) === undefined;
+}
+
+function parseOwners({ metadata }: KubernetesObject): readonly Owner[] | undefined {
   const text = metadata.annotations?.[OWNERS_ANNOTATION];
   if (text === undefined) return [];
-  try {
-    return (JSON.parse(text) as unknown[]).filter(isOwner);
-  } catch {
-    // Someone has mangled it. The next write restores it.
-    return [];
-  }
+  const value = parseJson(text);
+  if (!Array.isArray(value) || !value.every(isOwner)) return undefined;
+  return value.map(({ apiVersion, kind, namespace, name, uid }) => ({ apiVersion, kind, namespace, name, uid }));
 }
 
 function isOwner(value: unknown): value is Owner {
-  return isObject(value) && ['apiVersion', 'kind', 'name', 'uid'].every((field) => typeof value[field] === 'string');
+  if (!isObject(value)) return false;
+  const { apiVersion, kind, namespace, name, uid } = value;
+  const isNamespace = namespace === undefined || (typeof namespace === 'string' && NAMESPACE.test(namespace));
+  return isNamespace && isName(name) && [apiVersion, kind, uid].every(isText);
+}
+
+const NAMESPACE = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+/** Far beyond the 253 characters of most kinds, and short enough for a URL. */
+const LONGEST_NAME = 1024;
+
+/** Whether an object of some kind could have this name. RBAC's kinds take nearly any text. */
+function isName(value: unknown): boolean {
+  return isText(value) && value.length <= LONGEST_NAME && !/^\.\.?$|[/%\p{Cc}\p{Cs}]/u.test(value);
+}
+
+/** Ids by item name, which is empty for a single dependent. */
+export type Ids = Readonly<Record<string, string>>;
+
+/** The format of the external-ids annotation. */
+export interface IdRecord {
+  /** The primary's namespace and name. A copy under another name does not take over the original's objects. */
+  readonly primary: string;
+  /** The primary's uid when the record was written, which a restore changes. Earlier releases wrote none. */
+  readonly uid?: string | undefined;
+  /** By `<controller>/<dependent>`. */
+  readonly ids: Readonly<Record<string, Ids>>;
+}
+
+/** The record in an external-ids annotation: empty if it is absent or another primary's, and nothing if it is malformed. */
+export function parseIdRecord(text: string | undefined, primary: string): IdRecord | undefined {
+  if (text === undefined) return { primary, ids: {} };
+  const value = parseJson(text);
+  if (!isObject(value) || !isObject(value['ids'])) return undefined;
+  if (value['primary'] !== primary) return { primary, ids: {} };
+  const { uid, ids } = value;
+  if (!Object.values(ids).every((items) => isObject(items) && Object.values(items).every(isText))) return undefined;
+  return { primary, uid: isText(uid) ? uid : undefined, ids: ids as IdRecord['ids'] };
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }

@@ -92,3 +92,10 @@ export function isMadeBy(operator: string, object: KubernetesObject): boolean {
   const isTakenOver = label !== undefined && fieldOwnersOf(object).some(({ manager }) => manager === label);
   return !isTakenOver && ourFields(object, operator) !== undefined;
 }
+
+/** Whether this field manager wrote the annotation's present value. */
+export function holdsAnnotation(manager: string, object: KubernetesObject, name: string): boolean {
+  return fieldOwnersOf(object).some(
+    (owner) => owner.manager === manager && owner.fields['f:metadata']?.['f:annotations']?.[`f:${name}`],
+  );
+}

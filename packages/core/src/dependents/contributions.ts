@@ -12,20 +12,24 @@ import { asError } from '../support/errors.js';
 import { isObject } from '../support/json.js';
 import { Relation } from '../support/multi-map.js';
 import { mapBounded } from '../support/semaphore.js';
+import type { Awaitable } from '../support/types.js';
 import { keyOfReference } from './mapped-primaries.js';
 import type { Host } from './runner.js';
-import type { Source } from './source.js';
 
 type Any = KubernetesObject;
 
 /** One controller that declares the shared dependent. */
 export interface Member {
-  readonly host: Host;
-  readonly instance: SharedDependent<Any, Any, unknown>;
-  readonly source: Source;
+  /** The kind of its primaries. */
+  readonly resource: ResourceType;
+  /** Absent if the controller is switched off, and no other's instance is sure to give the same parts. */
+  readonly instance: SharedDependent<Any, Any, unknown> | undefined;
+  /** Absent if the controller is switched off. */
+  readonly host: Host | undefined;
 }
 
 export interface Contribution {
+  readonly id: string;
   readonly member: Member;
   readonly owner: Owner;
   /** By the key of the shared object. After an error: the last ones known, if any. */
@@ -35,12 +39,17 @@ export interface Contribution {
   readonly askedAt: number;
 }
 
-const CONTRIBUTE_DEADLINE = 60_000;
+const DEADLINE = 60_000;
 const AT_ONCE = 16;
 
 /** Sorts by kind, namespace and name. */
 export function ownerId({ kind, group }: ResourceType, key: string): string {
   return `${kind}.${group} ${key}`;
+}
+
+/** Waits for what a user's method gave. Other owners wait too, so a promise gets a deadline. */
+export function answerOf<T>(method: string, answer: Awaitable<T>): Awaitable<T> {
+  return 'then' in Object(answer) ? withDeadline(DEADLINE, method, async () => answer) : answer;
 }
 
 function newerOf(object: Any, cached: Any | undefined): Any {
@@ -72,7 +81,7 @@ export class Contributions {
   }
 
   markStale(member: Member, key: string): void {
-    this.#stale.set(ownerId(member.host.controller.resource, key), { member, key });
+    this.#stale.set(ownerId(member.resource, key), { member, key });
   }
 
   forget(id: string): void {
@@ -89,7 +98,7 @@ export class Contributions {
     const stale = [...this.#stale.values()];
     this.#stale.clear();
     const filling = mapBounded(stale, AT_ONCE, async ({ member, key }) => {
-      const owner = member.host.primaries.get(key);
+      const owner = member.host?.primaries.get(key);
       if (owner) await this.ask(member, owner);
     });
     this.#filling = filling.then(() => {});
@@ -100,8 +109,8 @@ export class Contributions {
   async ask(member: Member, given: Any): Promise<Contribution & { readonly isNews: boolean }> {
     const key = keyOf(given.metadata);
     // The last to ask wins, so a run that began before an edit must not ask about the older version.
-    const object = newerOf(given, member.host.primaries.get(key));
-    const id = ownerId(member.host.controller.resource, key);
+    const object = newerOf(given, member.host?.primaries.get(key));
+    const id = ownerId(member.resource, key);
     const askedAt = ++this.#asked;
     let parts: Contribution['parts'];
     let error: Error | undefined;
@@ -113,13 +122,14 @@ export class Contributions {
     const known = this.#byOwner.get(id);
     const isSame = known?.owner.uid === object.metadata.uid;
     const contribution = {
+      id,
       member,
       owner: asOwner(object),
       parts: parts ?? (isSame ? known.parts : undefined),
       error,
       askedAt,
     };
-    const isWatched = member.host.primaries.get(key)?.metadata.uid === object.metadata.uid;
+    const isWatched = member.host?.primaries.get(key)?.metadata.uid === object.metadata.uid;
     if (!isWatched || (known && known.askedAt > askedAt)) return { ...contribution, isNews: false };
     return { ...contribution, isNews: this.#keep(id, contribution, isSame ? known : undefined) };
   }
@@ -141,11 +151,10 @@ export class Contributions {
     return changed.length > 0;
   }
 
-  async #partsOf({ host, instance }: Member, object: Any): Promise<Map<string, unknown>> {
-    const owner = parseSpec(host.controller.resource, object) as Any;
-    const answer = instance.contribute(owner);
-    const given: unknown =
-      'then' in Object(answer) ? await withDeadline(CONTRIBUTE_DEADLINE, 'contribute', () => answer) : answer;
+  async #partsOf({ resource, instance }: Member, object: Any): Promise<Map<string, unknown>> {
+    if (!instance) throw new Error('its controller is switched off');
+    const owner = parseSpec(resource, object) as Any;
+    const given: unknown = await answerOf('contribute', instance.contribute(owner));
     if (!isObject(given))
       throw new Error('contribute must give an object or a Map of parts by name. To give nothing, give {}.');
     const entries = isMap(given) ? [...(given as Map<Reference, unknown>)] : Object.entries(given);

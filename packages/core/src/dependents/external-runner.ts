@@ -1,11 +1,14 @@
 import type { ExternalSetCall } from '../api/external-dependents.js';
+import { EXTERNAL_IDS_ANNOTATION } from '../apply/marks.js';
+import type { Change } from '../cache/store.js';
 import type { WiredDependent } from '../config/wired.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { asError } from '../support/errors.js';
 import { digest, jsonEqual, own, setOwn } from '../support/json.js';
 import { mapBounded } from '../support/semaphore.js';
 import type { Logger } from '../telemetry/logger.js';
-import { ExternalIds } from './external-ids.js';
+import type { IdHolders } from './external-id-holders.js';
+import { type CheckedIds, ExternalIds } from './external-ids.js';
 import { ExternalSystem, type Items } from './external-system.js';
 import { Poller } from './poller.js';
 import type { Host, Run, Runner, Step } from './runner.js';
@@ -13,6 +16,11 @@ import { type ItemResult, ITEMS_AT_ONCE, report, summarise } from './steps.js';
 
 type Any = KubernetesObject;
 type Call = ExternalSetCall<Any>;
+
+interface Fetched {
+  readonly call: Call;
+  readonly actual: Record<string, unknown>;
+}
 
 /** No event tells of an outside object's end. */
 const RECHECK_DELETION = 5000;
@@ -29,11 +37,12 @@ export class ExternalRunner implements Runner {
   constructor(
     private readonly wired: WiredDependent,
     private readonly host: Host,
+    holders: IdHolders,
   ) {
     const { name, poll: period, pollConcurrency: concurrency } = wired.spec;
     this.#system = new ExternalSystem(wired);
     const mark = `${host.controller.name}/${name}`;
-    this.#ids = new ExternalIds(mark);
+    this.#ids = new ExternalIds(mark, host, holders);
     this.#keySuffix = digest(mark, 8);
     this.empty = this.#system.valueOf(Object.freeze({}));
     if (period === 0) return;
@@ -58,6 +67,7 @@ export class ExternalRunner implements Runner {
       if (!this.wired.spec.keepOnDeletion) items.push(...(await this.#prune(desired, actual, call, run)));
       return summarise(items, this.#system.valueOf(actual));
     } finally {
+      if (state) this.#ids.confirm(run.primary, this.#system.idsOf(state));
       this.#poller?.track(run.key, run.primary, state);
     }
   }
@@ -65,15 +75,18 @@ export class ExternalRunner implements Runner {
   async remove(run: Run, isCleanup: boolean): Promise<Step> {
     this.forget(run.key);
     if (this.wired.spec.keepOnDeletion) return { outcome: 'skipped', value: this.empty };
-    const call = await this.#callFor(run, isCleanup);
-    const actual = { ...(await this.#system.fetch(call)) };
+    const { call, actual } = await this.#fetch(run, await this.#idsFor(run, isCleanup));
     const items = await this.#prune({}, actual, call, run);
     const step = summarise(items, this.#system.valueOf(actual));
     return items.length > 0 ? step : { ...step, outcome: 'skipped' };
   }
 
   async observe(run: Run): Promise<unknown> {
-    return this.#system.valueOf(await this.#system.fetch(await this.#callFor(run, false)));
+    return this.#system.valueOf((await this.#fetch(run, await this.#idsFor(run, false))).actual);
+  }
+
+  onPrimaryChange(change: Change): void {
+    if (this.#system.generatesIds) this.#ids.onPrimaryChange(change);
   }
 
   forget(key: string): void {
@@ -85,17 +98,27 @@ export class ExternalRunner implements Runner {
   }
 
   /** A late cache must not hide an id that another process recorded, so the primary is read again before a creation. */
-  async #fetchFor(run: Run, wanted: readonly string[]): Promise<{ call: Call; actual: Record<string, unknown> }> {
-    const call = await this.#callFor(run, false);
-    const actual = { ...(await this.#system.fetch(call)) };
-    if (wanted.every((name) => Object.hasOwn(actual, name))) return { call, actual };
-    const fresh = await this.#callFor(run, true);
-    return { call: fresh, actual: jsonEqual(fresh.ids, call.ids) ? actual : { ...(await this.#system.fetch(fresh)) } };
+  async #fetchFor(run: Run, wanted: readonly string[]): Promise<Fetched> {
+    const ids = await this.#idsFor(run, false);
+    const fetched = await this.#fetch(run, ids);
+    if (wanted.every((name) => Object.hasOwn(fetched.actual, name))) return fetched;
+    const fresh = await this.#idsFor(run, true);
+    return jsonEqual(fresh, ids) ? fetched : this.#fetch(run, fresh);
   }
 
-  async #callFor(run: Run, fresh: boolean): Promise<Call> {
-    const ids = this.#system.generatesIds ? this.#ids.of(await run.storedPrimary(fresh)) : {};
-    return this.#call(run.primary, ids, run.signal, run.context.log);
+  async #idsFor(run: Run, fresh: boolean): Promise<CheckedIds> {
+    return this.#system.generatesIds ? this.#ids.checked(run, fresh) : { own: {}, disputed: [] };
+  }
+
+  /** An object whose id is disputed must be found without it. Otherwise it would be made twice, or left behind. */
+  async #fetch(run: Run, { own: ids, disputed }: CheckedIds): Promise<Fetched> {
+    const call = this.#call(run.primary, ids, run.signal, run.context.log);
+    const actual = { ...(await this.#system.fetch(call)) };
+    if (disputed.every((name) => Object.hasOwn(actual, name))) return { call, actual };
+    throw new Error(
+      `another resource records the same id in ${EXTERNAL_IDS_ANNOTATION}, and nothing shows whose it is. ` +
+        "Remove the annotation from the one that is a copy. The operator's log names both.",
+    );
   }
 
   #call(primary: Any, ids: Call['ids'], signal: AbortSignal, log: Logger): Call {
@@ -105,21 +128,12 @@ export class ExternalRunner implements Runner {
   async #poll(primaries: readonly Any[], signal: AbortSignal): Promise<Items[]> {
     const calls = primaries.map((primary) => {
       const resource = keyOf(primary.metadata);
-      const ids = this.#idsForPoll(this.host.primaries.get(resource) ?? primary);
+      const ids = this.#system.generatesIds ? this.#ids.forPoll(this.host.primaries.get(resource) ?? primary) : {};
       return this.#call(primary, ids, signal, this.host.log.child({ resource }));
     });
     return this.#system.fetchesAll
       ? this.#system.fetchAll(calls)
       : Promise.all(calls.map((call) => this.#system.fetch(call)));
-  }
-
-  #idsForPoll(primary: Any): Call['ids'] {
-    try {
-      return this.#system.generatesIds ? this.#ids.of(primary) : {};
-    } catch {
-      // A damaged record must not fail the poll of all the others. The primary's next run reports it.
-      return {};
-    }
   }
 
   /** Deletes the items that are not desired. Each stays in `actual`, and keeps its id, while `fetch` still finds it. */
@@ -169,7 +183,7 @@ export class ExternalRunner implements Runner {
     if (!matches && this.#mayWrite(call)) setOwn(actual, name, await this.#system.apply(name, desired, before, call));
     const after = own(actual, name);
     const id = after === undefined ? undefined : this.#system.idOf(after);
-    if (id !== undefined && (id !== own(call.ids, name) || this.#ids.isUnrecorded(run, name)))
+    if (id !== undefined && (id !== own(call.ids, name) || this.#ids.needsRecord(run, name)))
       await this.#ids.record(run, name, id);
     if (matches) return undefined;
     return before === undefined ? 'created' : 'updated';

@@ -73,6 +73,18 @@ export class ExternalSystem {
     throw new TerminalError(`idOf must give the object's id as text, but gave ${id === '' ? '""' : typeof id}.`);
   }
 
+  /** The ids of those items that have one. */
+  idsOf(items: Items): string[] {
+    return Object.values(items).flatMap((state) => {
+      try {
+        return this.idOf(state) ?? [];
+      } catch {
+        // The item's own result reports it.
+        return [];
+      }
+    });
+  }
+
   async apply(name: string, desired: unknown, actual: unknown, call: ExternalSetCall<Any>): Promise<unknown> {
     const state = await this.#instance.apply(desired, actual, itemCall(call, name));
     if (this.generatesIds && (state === undefined || state === null))

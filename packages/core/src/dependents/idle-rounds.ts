@@ -7,8 +7,8 @@ const FRESH_FOR = 5000;
  * Rounds that read all of an object's owners and wrote nothing, such as those that failed.
  * Each owner may take such a result once. Else a thousand owners would each read all the others.
  */
-export class IdleRounds {
-  readonly #last = new Map<string, { round: ItemResult; at: number; told: Set<string> }>();
+export class IdleRounds<Round extends ItemResult> {
+  readonly #last = new Map<string, { round: Round; at: number; told: Set<string> }>();
   /** Rounds in progress whose object and contributions have not changed since they began. */
   readonly #undisturbed = new Set<string>();
 
@@ -16,7 +16,7 @@ export class IdleRounds {
     this.#undisturbed.add(key);
   }
 
-  end(key: string, round: ItemResult): void {
+  end(key: string, round: Round): void {
     if (!this.#undisturbed.delete(key) || round.action) this.#last.delete(key);
     else this.#last.set(key, { round, at: systemClock.now(), told: new Set() });
   }
@@ -27,7 +27,7 @@ export class IdleRounds {
   }
 
   /** Gives nothing to an owner that has had the result already, so that its retry is a real one. */
-  newTo(owner: string, key: string): ItemResult | undefined {
+  newTo(owner: string, key: string): Round | undefined {
     const last = this.#last.get(key);
     return last && !last.told.has(owner) && systemClock.now() - last.at < FRESH_FOR ? last.round : undefined;
   }

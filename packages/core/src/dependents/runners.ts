@@ -1,6 +1,7 @@
-import type { DependentSpec } from '../config/specs.js';
+import type { ControllerSpec, DependentSpec } from '../config/specs.js';
 import type { WiredDependent } from '../config/wired.js';
 import type { Class } from '../support/types.js';
+import { IdHolders } from './external-id-holders.js';
 import { ExternalRunner } from './external-runner.js';
 import { OwnedRunner } from './owned-runner.js';
 import { ReadRunner } from './read-runner.js';
@@ -8,16 +9,26 @@ import type { Host, Runner } from './runner.js';
 import { SharedObjects } from './shared-objects.js';
 import { SharedRunner } from './shared-runner.js';
 
-/** One operator's shared dependents. Controllers that declare the same class share its objects. */
-export type SharedByClass = Map<Class | undefined, SharedObjects>;
+/** What the controllers of one operator have in common when they declare the same dependent class. */
+export class SharedByClass {
+  readonly objects = new Map<Class | undefined, SharedObjects>();
+  readonly idHolders = new Map<Class | undefined, IdHolders>();
+
+  /** The primaries of controllers that are switched off still have their parts in shared objects. */
+  constructor(readonly switchedOff: readonly ControllerSpec[]) {}
+}
 
 export function createRunner(wired: WiredDependent, host: Host, shared: SharedByClass): Runner {
   const { spec, resource } = wired;
-  if (!resource) return new ExternalRunner(wired, host);
+  if (!resource) {
+    const holders = shared.idHolders.get(spec.class) ?? new IdHolders();
+    shared.idHolders.set(spec.class, holders);
+    return new ExternalRunner(wired, host, holders);
+  }
   if (spec.role === 'single' || spec.role === 'bulk') return new OwnedRunner(resource, wired, host);
   if (spec.role !== 'shared') return new ReadRunner(resource, wired, host);
-  const objects = shared.get(spec.class) ?? new SharedObjects(resource, wired, host);
-  shared.set(spec.class, objects);
+  const objects = shared.objects.get(spec.class) ?? new SharedObjects(resource, wired, host, shared.switchedOff);
+  shared.objects.set(spec.class, objects);
   return new SharedRunner(objects, wired, host);
 }
 

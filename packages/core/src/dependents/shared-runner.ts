@@ -1,32 +1,39 @@
 import type { SharedDependent } from '../api/dependents.js';
-import { canReference, isPaused, markOf, ownersOf } from '../apply/marks.js';
+import { canReference, markOf, ownersOf } from '../apply/marks.js';
 import type { Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
 import type { WiredDependent } from '../config/wired.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
+import type { ResourceType } from '../resource/resource-type.js';
 import { backoffDelay } from '../support/backoff.js';
-import { messageOf } from '../support/errors.js';
+import { asError, messageOf } from '../support/errors.js';
 import { Relation } from '../support/multi-map.js';
 import { mapBounded } from '../support/semaphore.js';
+import { type Knowable, Unknown } from '../support/unknown.js';
 import { WorkQueue } from '../support/work-queue.js';
 import { type Member, ownerId } from './contributions.js';
 import { managedSelection } from './managed-kind.js';
 import type { Host, Run, Runner, Step } from './runner.js';
 import type { SharedObjects } from './shared-objects.js';
+import { tooManyOwners } from './shared-limit.js';
 import { Source } from './source.js';
-import { describeChange, type ItemResult, ITEMS_AT_ONCE, report, summarise } from './steps.js';
+import { describeChange, type ItemResult, report, summarise } from './steps.js';
 
 type Any = KubernetesObject;
+
+/** How many objects are synced together, and so can share one reading of their owners. Fewer are written at once. */
+const BATCH = 512;
 
 /** One controller's side of a shared dependent: its primaries as owners. */
 export class SharedRunner implements Runner, Member {
   readonly source: Source;
+  readonly resource: ResourceType;
   readonly instance: SharedDependent<Any, Any, unknown>;
   readonly empty = Object.freeze([]);
-  /** Objects to the primaries that they list as owners. */
+  /** Objects to the primaries that they list as owners, whoever wrote that list. */
   readonly #listing = new Relation();
   /** Objects to check though no primary asks: an owner that is gone has no reconciliation. */
-  readonly #checks = new WorkQueue({ concurrency: ITEMS_AT_ONCE, run: ({ key }) => this.#check(key) });
+  readonly #checks = new WorkQueue({ concurrency: BATCH, run: ({ key }) => this.#check(key) });
   readonly #failedChecks = new Map<string, number>();
   #isLeading = false;
 
@@ -36,47 +43,57 @@ export class SharedRunner implements Runner, Member {
     readonly host: Host,
   ) {
     this.instance = wired.instance as SharedDependent<Any, Any, unknown>;
+    this.resource = host.controller.resource;
     const selection = managedSelection(objects.type, wired.spec, host);
     this.source = new Source(host, selection, (change, origin) => this.#onChange(change, origin));
-    objects.members.push(this);
+    objects.join(this, this.source);
   }
 
   async reconcile(run: Run): Promise<Step> {
     const { parts, error } = await this.objects.contributions.ask(this, run.unparsed);
-    if (error) return { outcome: 'failed', value: this.#listedBy(run.key), error };
+    if (error) return { outcome: 'failed', value: await this.observe(run), error };
     const names = [...(parts?.keys() ?? [])].sort();
     if (names.some((key) => !canReference(run.primary.metadata, this.objects.targetOf(key).namespace)))
       await run.requireFinalizer();
-    const items = await this.#syncAll([...new Set([...names, ...this.#listing.leftOf(run.key)])], run);
-    return summarise(
-      items,
-      items.slice(0, names.length).flatMap(({ object }) => object ?? []),
-    );
+    // With namespaces of its own, each object's is checked when it is known.
+    if (this.#ownNamespace(run)) await this.source.require(run.key, this.#ownNamespace(run));
+    else await this.source.view.settled();
+    const listed = new Set(this.#listedBy(run.key).map(({ metadata }) => keyOf(metadata)));
+    // The others that name this owner are only checked, so that their failures are not its own.
+    for (const key of this.#listing.leftOf(run.key)) if (!parts?.has(key) && !listed.has(key)) this.#queueCheck(key);
+    const items = await this.#syncAll([...new Set([...names, ...listed])], run);
+    const named = items.slice(0, names.length);
+    const objects = named.flatMap(({ object }) => object ?? []);
+    const unread = named.find(({ isUnread }) => isUnread);
+    return summarise(items, unread ? new Unknown('failed', messageOf(unread.error), objects) : objects);
   }
 
   async remove(run: Run): Promise<Step> {
     const { contributions } = this.objects;
+    await this.source.require(run.key, this.#ownNamespace(run));
     const earlier = contributions.get(this.#idOf(run.key))?.parts?.keys() ?? [];
     const keys = new Set([...earlier, ...this.#listing.leftOf(run.key)]);
     await contributions.ask(this, run.unparsed);
     const items = await this.#syncAll([...keys], run);
     // An object that never listed this owner, such as one with a bad name, must not hold up its deletion.
-    const listed = new Set(this.#listing.leftOf(run.key).map((key) => `${this.objects.type.kind} ${key}`));
+    const listed = new Set(this.#listedBy(run.key).map(({ kind, metadata }) => `${kind} ${keyOf(metadata)}`));
     return summarise(
       items.filter(({ subject, error }) => !error || listed.has(subject)),
       this.empty,
     );
   }
 
-  async observe(run: Run): Promise<unknown> {
-    await this.source.view.settled();
-    return this.#listedBy(run.key);
+  async observe(run: Run): Promise<Knowable<Any[]>> {
+    const listed = (): Any[] => this.#listedBy(run.key);
+    return this.source
+      .require(run.key, undefined)
+      .then(listed, (error: unknown) => new Unknown('failed', messageOf(error), listed()));
   }
 
   onPrimaryChange({ key, previous, current }: Change, origin: Origin): void {
     const { contributions } = this.objects;
     const isSame = previous?.metadata.uid === current?.metadata.uid;
-    if (previous && !isSame) contributions.forget(this.#idOf(key));
+    if (previous && !isSame) this.objects.owners.forget(this.#idOf(key));
     const isLeaving = Boolean(current?.metadata.deletionTimestamp);
     const generation = current?.metadata.generation;
     const isEdited = !isSame || isLeaving || generation === undefined || generation !== previous?.metadata.generation;
@@ -104,38 +121,47 @@ export class SharedRunner implements Runner, Member {
   }
 
   #idOf(key: string): string {
-    return ownerId(this.host.controller.resource, key);
+    return ownerId(this.resource, key);
   }
 
+  /** Copies, and objects whose list was edited, are left out: they may be in another tenant's hands. */
   #listedBy(primary: string): Any[] {
-    return this.source.view.getAll(this.#listing.leftOf(primary));
+    return this.source.view
+      .getAll(this.#listing.leftOf(primary))
+      .filter((object) => this.objects.owners.isListOurs(object));
+  }
+
+  /** The primary's namespace, unless the dependent names its own. */
+  #ownNamespace({ primary }: Run): string | undefined {
+    return this.wired.spec.namespaces ? undefined : primary.metadata.namespace;
   }
 
   #isOurs(object: Any | undefined): object is Any {
     return object !== undefined && markOf(object) === this.objects.mark;
   }
 
-  #syncAll(keys: readonly string[], run: Run): Promise<ItemResult[]> {
+  #syncAll(keys: readonly string[], run: Run): Promise<(ItemResult & { readonly isUnread?: boolean })[]> {
     const id = this.#idOf(run.key);
     const parts = this.objects.contributions.get(id)?.parts;
-    return mapBounded(keys, ITEMS_AT_ONCE, async (key) => {
+    return mapBounded(keys, BATCH, async (key) => {
       try {
         await this.source.require(run.key, this.objects.targetOf(key).namespace);
         run.signal.throwIfAborted();
       } catch (error) {
-        return { subject: `${this.objects.type.kind} ${key}`, error: error as Error };
+        return { subject: `${this.objects.type.kind} ${key}`, error: asError(error), isUnread: true };
       }
       const round = await (parts?.has(key) ? this.objects.syncFor(id, key) : this.objects.sync(key));
-      if (round.isReported && !round.fightDelay) return round;
+      const isNews = !round.isReported || round.fightDelay;
       round.isReported = true;
-      return report(round, this.wired.spec.name, run, this.host);
+      const item = isNews ? report(round, this.wired.spec.name, run, this.host) : round;
+      return round.refused?.has(id) ? { subject: round.subject, error: tooManyOwners(round.subject) } : item;
     });
   }
 
   #onChange(change: Change, origin: Origin): void {
     const { key, previous, current, writer } = change;
     const before = this.#listing.rightOf(key);
-    const after = this.#isOurs(current) ? ownersOf(current, this.host.controller.resource).map(keyOf) : [];
+    const after = this.#isOurs(current) ? ownersOf(current, this.resource).map(keyOf) : [];
     this.#listing.set(key, after);
     this.objects.unsettle(key);
     if (this.#isOurs(current)) this.#queueCheck(key);
@@ -163,7 +189,7 @@ export class SharedRunner implements Runner, Member {
   async #check(key: string): Promise<void> {
     const { log, metrics, controller } = this.host;
     const object = this.source.view.get(key);
-    const round = object && !this.#isPaused(object) ? await this.objects.sync(key) : undefined;
+    const round = object && !this.objects.owners.areAllPaused(object) ? await this.objects.sync(key) : undefined;
     if (round?.action && !round.isReported) {
       round.isReported = true;
       metrics.writes.inc({ controller: controller.name, dependent: this.wired.spec.name, action: round.action });
@@ -175,16 +201,5 @@ export class SharedRunner implements Runner, Member {
     this.#failedChecks.set(key, failures);
     log.warn(`${round.subject}: ${messageOf(round.error)}`, { dependent: this.wired.spec.name });
     this.#checks.addAfter(key, backoffDelay(controller.retry, failures), 'retry');
-  }
-
-  /** Whether all of its owners are. */
-  #isPaused(object: Any): boolean {
-    const owners = [...this.objects.listedOwners(object)];
-    const isPausedOwner = ([id, owner]: (typeof owners)[number]): boolean =>
-      this.objects.members.some(({ host }) => {
-        const primary = ownerId(host.controller.resource, keyOf(owner)) === id && host.primaries.get(keyOf(owner));
-        return primary && isPaused(primary);
-      });
-    return owners.length > 0 && owners.every(isPausedOwner);
   }
 }

@@ -10,8 +10,9 @@ import { type Configuration, resolveConfiguration, type ResolveOptions } from '.
 import type { OperatorSpec } from '../config/specs.js';
 import { Controller } from '../controller/controller.js';
 import { EventRecorder } from '../controller/event-recorder.js';
-import { keyOf, type ObjectKey } from '../resource/object.js';
 import type { Host } from '../dependents/runner.js';
+import { SharedByClass } from '../dependents/runners.js';
+import { keyOf, type ObjectKey } from '../resource/object.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
 import { StartupError } from '../support/errors.js';
 import { Redactor } from '../support/redactor.js';
@@ -101,7 +102,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     operator: spec.name,
     userClient: wiring.resolve(Client),
     isDeclared: declaredMarks(spec, wiring),
-    shared: new Map(),
+    shared: new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled)),
     deletions: new DeletionGate(client, spec.name, log),
     client,
     caches,

@@ -1,6 +1,7 @@
 import type { Reconciler } from '../api/reconciler.js';
 import type { InjectionToken, OperatorDefinition, Resolve } from '../config/definition.js';
 import { classesOfController, ServiceGraph } from '../config/service-graph.js';
+import { sharedClashes } from '../config/shared-clashes.js';
 import type { DependentSpec, OperatorSpec } from '../config/specs.js';
 import type { WiredController, WiredDependent } from '../config/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
@@ -78,6 +79,7 @@ export function wire(definition: OperatorDefinition, spec: OperatorSpec, builtIn
       return Object.freeze({ spec: controller, reconciler, dependents: Object.freeze(dependents) });
     });
   });
+  problems.push(...sharedClashes(controllers));
 
   if (problems.length > 0) {
     // Open pools would keep the process alive. A failure to close them must not hide why startup failed.
