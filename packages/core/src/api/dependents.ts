@@ -47,7 +47,7 @@ export abstract class SharedDependent<P extends KubernetesObject, R extends Kube
 > {
   abstract readonly resource: ResourceType<R>;
 
-  /** What this owner adds. It is called again before every write, so it may read an outside source. */
+  /** What this owner adds. It is called again before its objects are written, so it may read an outside source. */
   abstract contribute(owner: P): Awaitable<Contributions<Part>>;
 
   /** The whole object, from one part or more. They come ordered by the owner's kind, namespace and name. */

@@ -193,7 +193,7 @@ export class SharedObjects {
   /** Whether a dependent that is no longer declared, such as this one while it was bulk, made it for one of them. */
   #wasOwnedBy(contributors: readonly Contribution[], live: Any, listed: Listed): boolean {
     const mark = markOf(live);
-    if (mark === undefined || this.host.isDeclared(mark) || !isMadeBy(this.host.operator, live)) return false;
+    if (mark === undefined || this.host.isDeclared(mark, live) || !isMadeBy(this.host.operator, live)) return false;
     const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
     return contributors.some(
       ({ id, owner }) => listed.has(id) && (controller === undefined || controller.uid === owner.uid),
@@ -230,7 +230,7 @@ export class SharedObjects {
   #isShared(live: Any): boolean {
     const mark = markOf(live);
     if (!mark?.startsWith('*/') || live.metadata.deletionTimestamp || !isMadeBy(this.host.operator, live)) return false;
-    return mark === this.mark || !this.host.isDeclared(mark);
+    return mark === this.mark || !this.host.isDeclared(mark, live);
   }
 
   async #plan(
