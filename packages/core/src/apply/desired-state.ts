@@ -1,8 +1,11 @@
-import type { Desired, KubernetesObject, ObjectKey, OwnerReference } from '../resource/object.js';
+import { type Desired, type KubernetesObject, keyOf, type ObjectKey, type OwnerReference } from '../resource/object.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { TerminalError } from '../support/errors.js';
 import { canonical, isObject, type JsonObject, setOwn } from '../support/json.js';
 import { MARK_PREFIX } from './marks.js';
+import { allowsNull } from './nulls.js';
+
+const NESTING_LIMIT = 1000;
 
 /** A private copy of what a dependent wants, in the form that is compared and sent. */
 export interface DesiredState extends JsonObject {
@@ -36,15 +39,41 @@ export function targetOf(
 
 /** Drops what is the server's or ours to set, so that `desired` may start from a copy of the live object. */
 export function desiredState(type: ResourceType, desired: Desired<KubernetesObject>, target: ObjectKey): DesiredState {
-  const { apiVersion: _version, kind: _kind, metadata: given, status: _status, ...body } = desired as JsonObject;
+  const { apiVersion, kind, metadata: given, status: _status, ...body } = desired as JsonObject;
+  requireType(type, target, { apiVersion: apiVersion || type.apiVersion, kind: kind || type.kind });
+  if (isDeeperThan(NESTING_LIMIT, body)) {
+    throw new TerminalError(
+      `the desired ${type.kind} ${keyOf(target)} is nested more than ${NESTING_LIMIT} levels deep, or contains itself.`,
+    );
+  }
   const { labels, annotations, finalizers } = (given ?? {}) as DesiredState['metadata'];
   const metadata: DesiredState['metadata'] = { name: target.name };
   if (target.namespace) metadata.namespace = target.namespace;
   if (finalizers?.length) metadata.finalizers = [...finalizers];
   metadata.labels = withoutMarks(labels);
   metadata.annotations = withoutMarks(annotations);
-  const content = canonical(isSecretType(type) ? encodeSecret(body) : body) as JsonObject;
+  const content = canonical(isSecretType(type) ? encodeSecret(body) : body, (path) =>
+    allowsNull(type, path),
+  ) as JsonObject;
   return { apiVersion: type.apiVersion, kind: type.kind, metadata, ...content };
+}
+
+/** Sent as the dependent's kind, a Secret's content would be stored in a ConfigMap. */
+function requireType(type: ResourceType, target: ObjectKey, { apiVersion, kind }: JsonObject): void {
+  if (apiVersion === type.apiVersion && kind === type.kind) return;
+  throw new TerminalError(
+    `${keyOf(target)} is given as ${String(apiVersion)} ${String(kind)}, but this dependent writes ` +
+      `${type.apiVersion} ${type.kind}. Give each kind a dependent of its own.`,
+  );
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  // What toJSON gives is sent in the value's place, and has no cycle that JSON.stringify would not report.
+  if ('toJSON' in value && typeof value.toJSON === 'function') return false;
+  for (const key in value) if (isDeeperThan(levels - 1, (value as JsonObject)[key])) return true;
+  return false;
 }
 
 function withoutMarks(entries: Record<string, string> | undefined): Record<string, string> {

@@ -12,12 +12,34 @@ export function formatPath(path: FieldPath): string {
   return steps.join('').replace(/^\./, '');
 }
 
+/** The field names in a path. Positions are left out, since the server counts in the list that it has merged. */
+export function namesOf(path: FieldPath): string[] {
+  return path.filter((step) => typeof step === 'string');
+}
+
+/** The same for the field of a Status's cause, such as `spec.ports[1].name`. A cause for the whole object has none. */
+export function namesInCause(field = ''): string[] {
+  const steps = field === '<nil>' ? [] : [...field.matchAll(/\[([^\]]*)\]|[^.[]+/g)];
+  return steps.flatMap(([name, key]) => (key === undefined ? name : /^\d+$/.test(key) ? [] : key));
+}
+
+export function startsWith(path: FieldPath, prefix: FieldPath): boolean {
+  return prefix.every((step, depth) => step === path[depth]);
+}
+
+/** Whether one path lies within the other. */
+export function overlaps(a: FieldPath, b: FieldPath): boolean {
+  return startsWith(a, b) || startsWith(b, a);
+}
+
 export function isLeaf(fields: FieldSet): boolean {
   for (const _ in fields) return false;
   return true;
 }
 
 export interface OwnedItem {
+  /** As managedFields spells it, such as `k:{"name":"main"}`. */
+  readonly step: string;
   /** The key fields of a keyed list's item, or the whole value in a set. */
   readonly identity: unknown;
   readonly isKeyed: boolean;
@@ -32,6 +54,7 @@ export function itemsOf(list: FieldSet): readonly OwnedItem[] {
     items = Object.entries(list)
       .filter(([step]) => step.startsWith('k:') || step.startsWith('v:'))
       .map(([step, fields = {}]) => ({
+        step,
         identity: JSON.parse(step.slice(2)) as unknown,
         isKeyed: step[0] === 'k',
         fields,
@@ -42,12 +65,16 @@ export function itemsOf(list: FieldSet): readonly OwnedItem[] {
 }
 
 export function fieldsOfItem(list: FieldSet, item: unknown): FieldSet | undefined {
+  return findItem(list, item)?.fields;
+}
+
+export function findItem(list: FieldSet, item: unknown): OwnedItem | undefined {
   return itemsOf(list).find(({ identity, isKeyed }) => {
     if (!isKeyed || !isObject(identity)) return jsonEqual(identity, item);
     if (!isObject(item)) return false;
     for (const name in identity) if (item[name] !== identity[name]) return false;
     return true;
-  })?.fields;
+  });
 }
 
 /** How a manager holds a path: as one value, as part of an atomic value above it, or by some of its children. */

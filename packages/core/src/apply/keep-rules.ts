@@ -8,6 +8,8 @@ import { type FieldPath, holdOf } from './field-paths.js';
 
 type Rule = KeepRule<KubernetesObject>;
 
+const keepNull = (): boolean => true;
+
 interface Place {
   readonly parent: JsonObject;
   readonly name: string;
@@ -18,27 +20,30 @@ interface Place {
 /** The desired state less its kept fields, for the hash: a new random value in one of them is no change. */
 export function withoutKeptFields(desired: JsonObject, rules: readonly Rule[]): JsonObject {
   if (!rules.some(({ kind }) => kind === 'field')) return desired;
-  const copy = canonical(desired) as JsonObject;
+  const copy = canonical(desired, keepNull) as JsonObject;
   for (const place of rules.map((rule) => rule.kind === 'field' && locate(copy, rule.select))) {
     if (place) delete place.parent[place.name];
   }
   return copy;
 }
 
-/** Changes `desired` in place, so that applying it leaves alone what the rules protect. */
+/** Changes `desired` in place, so that applying it leaves alone what the rules protect. Gives those live paths. */
 export function applyKeepRules(
   desired: JsonObject,
   live: KubernetesObject,
   rules: readonly Rule[],
   manager: string,
-): void {
+): FieldPath[] {
+  const kept: FieldPath[] = [];
   for (const rule of rules) {
     const ours = locate(desired, rule.select);
     const theirs = locate(live, rule.select);
+    if (theirs && rule.kind === 'field') kept.push(theirs.path);
     if (!ours || !theirs) continue;
     if (rule.kind === 'items') {
       const isTheirs = rule.isTheirs as (item: unknown) => boolean;
       if (!Array.isArray(ours.value) || !Array.isArray(theirs.value)) continue;
+      kept.push(...theirs.value.flatMap((item, at) => (isTheirs(item) ? [[...theirs.path, at]] : [])));
       // In a keyed list the server keeps their item. A copy would make it ours too, and outlast their removal.
       const exposed = theirs.value.filter(
         (item, at) => !isTheirs(item) || !othersHoldItem(live, [...theirs.path, at], manager),
@@ -46,8 +51,9 @@ export function applyKeepRules(
       keepItems(ours.value, exposed, isTheirs);
     } else if (isOnlyTheirs(live, theirs.path, manager)) delete ours.parent[ours.name];
     // Leaving out a field that we own, or one inside an atomic list, would reset it.
-    else setOwn(ours.parent, ours.name, canonical(theirs.value));
+    else setOwn(ours.parent, ours.name, canonical(theirs.value, keepNull));
   }
+  return kept;
 }
 
 /** Puts each of their items after the item of ours that it follows in the live list. */
@@ -70,7 +76,7 @@ function keepItems(desired: unknown[], live: readonly unknown[], isTheirs: (item
     let foreign = items.filter((item) => !isTheirs(item)).length - places;
     position = Math.max(position, start);
     for (const item of items) {
-      if (isTheirs(item)) desired.splice(position + inserted++, 0, canonical(item));
+      if (isTheirs(item)) desired.splice(position + inserted++, 0, canonical(item, keepNull));
       else if (foreign-- <= 0) position++;
     }
   }

@@ -8,14 +8,19 @@ import { type Desired, type KubernetesObject, keyOf } from '../resource/object.j
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { digest } from '../support/json.js';
 import { RecentMap } from '../support/recent-map.js';
-import type { Caller, DeletionGate } from './deletion.js';
+import { type Caller, type DeletionGate, isWrittenBy } from './deletion.js';
 import type { DesiredState } from './desired-state.js';
 import { findDifference, findDrift, firstDifference, managerOf } from './drift.js';
+import { FieldClaims } from './field-claims.js';
 import { type FieldPath, formatPath } from './field-paths.js';
 import { Fights } from './fights.js';
 import { applyKeepRules, withoutKeptFields } from './keep-rules.js';
+import { dropPlaceholders, ignoredChange, runsPods } from './kind-rules.js';
 import { HASH_ANNOTATION } from './marks.js';
 import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
+import { type Change, isConflict, RefusedChange } from './refusals.js';
+
+export { isConflict };
 
 export interface WriterOptions {
   readonly type: ResourceType;
@@ -24,6 +29,7 @@ export interface WriterOptions {
   readonly manager: string;
   readonly matcher: Matcher<KubernetesObject> | 'dry-run' | undefined;
   readonly keep: readonly KeepRule<KubernetesObject>[];
+  readonly adopt: boolean;
   readonly createOnly: boolean;
   readonly recreate: boolean;
 }
@@ -35,36 +41,44 @@ export interface Drift {
 }
 
 /** A write that is due. */
-export interface Plan {
-  readonly state: DesiredState;
+export interface Plan extends Pick<Change, 'state' | 'kept'> {
   readonly hash: string;
   readonly live: KubernetesObject | undefined;
   readonly ownership: Ownership;
   readonly drift: Drift | undefined;
+  /** The content stays as it is, and only our marks are written. */
+  readonly isMarksOnly?: boolean;
+  /** The default matcher finds nothing to write, and the user's asks for it. */
+  readonly isRequested?: boolean;
+}
+
+/** `removed` are the fields that collided with the desired state. */
+interface Applied {
+  readonly object: KubernetesObject;
+  readonly removed: readonly Drift[];
 }
 
 export type Written =
-  | { readonly action: 'created' | 'updated'; readonly object: KubernetesObject }
+  | ({ readonly action: 'created' | 'updated' } & Applied)
   /** To be created anew. */
   | { readonly action: 'deleted' }
   | { readonly action: 'deferred'; readonly delay: number };
 
-/** The object is not what we last saw. The caller reads it again and recomputes. */
-export function isConflict(error: unknown): boolean {
-  return hasCode(error, 409) || (hasCode(error, 422) && error.causes.some(({ field }) => field === 'metadata.uid'));
-}
-
-const IMMUTABLE = /immutable|may not (be )?change|cannot change|updates to .* are forbidden/i;
 const MOST_REMEMBERED = 1000;
+/** The server stops validating at some faults, so removing one collision can reveal the next. */
+const MOST_CLAIMS = 3;
 
 /** Decides whether one dependent's object needs a write, and makes it: a forced apply, conditional on what we saw. */
 export class ObjectWriter {
   readonly #fights = new Fights();
+  readonly #claims: FieldClaims;
   readonly #deletedByOthers = new RecentMap<true>(MOST_REMEMBERED);
-  /** In place of the annotation, which Secrets do not get: tells others' changes from our own. */
-  readonly #secretHashes = new RecentMap<string>(MOST_REMEMBERED);
+  /** What we last wrote to each object. The hash annotation cannot tell: Secrets get none, and others can change it. */
+  readonly #lastWrites = new RecentMap<{ hash: string; fingerprint: string }>(MOST_REMEMBERED);
 
-  constructor(private readonly options: WriterOptions) {}
+  constructor(private readonly options: WriterOptions) {
+    this.#claims = new FieldClaims(options.type, options.client, options.manager);
+  }
 
   noteDeletedByOthers(key: string): void {
     this.#deletedByOthers.set(key, true);
@@ -79,59 +93,129 @@ export class ObjectWriter {
   ): Promise<Plan | undefined> {
     const { type, manager, keep, createOnly } = this.options;
     const hash = digest(JSON.stringify(withoutKeptFields(state, keep)));
+    dropPlaceholders(type, state);
     if (!live) {
       const wasDeleted = this.#deletedByOthers.get(keyOf(state.metadata));
-      return { state, hash, live, ownership, drift: wasDeleted && { field: undefined, manager: undefined } };
+      return { state, hash, live, ownership, kept: [], drift: wasDeleted && { field: undefined, manager: undefined } };
     }
-    const plan = { state, hash, live, ownership, drift: undefined };
-    if (createOnly) return hasOwnership(live, ownership) ? undefined : plan;
-    applyKeepRules(state, live, keep, manager);
-    if (!hasOwnership(live, ownership)) return plan;
+    const kept = createOnly ? [] : applyKeepRules(state, live, keep, manager);
+    const plan = { state, hash, live, ownership, kept, drift: undefined };
+    const isMarked = hasOwnership(live, ownership);
+    // A restored object has our marks, but its fields are the restorer's until we write it.
+    const isOurs = isMarked && isWrittenBy(manager, live);
+    if (createOnly) return isOurs ? undefined : { ...plan, isMarksOnly: true };
+    if (!isMarked) return plan;
 
     const isSecret = isSecretType(type);
     const lastHash = isSecret
-      ? this.#secretHashes.get(keyOf(live.metadata))
+      ? this.#lastWrites.get(keyOf(live.metadata))?.hash
       : live.metadata.annotations?.[HASH_ANNOTATION];
     let path: FieldPath | undefined;
     if (isSecret) path = findDifference(this.#marked(plan), live, manager);
     else if (lastHash === hash) path = findDrift(state, live, manager);
-    let matches = !path && (isSecret || lastHash === hash);
+    const byDefault = !path && (isSecret || lastHash === hash);
 
     const { matcher } = this.options;
+    let matches = byDefault;
     if (matcher === 'dry-run') {
       path = await this.#differenceByDryRun(plan, live, caller);
       matches = !path;
     } else if (matcher?.matches) {
-      const byDefault = matches;
       matches = await matcher.matches(live, state as Desired<KubernetesObject>, () => byDefault);
+      if (matches && !byDefault && !isOurs) return { ...plan, isMarksOnly: true };
     }
-    if (matches) return undefined;
-    if (!path || lastHash !== hash) return plan;
+    if (matches) return isOurs ? undefined : plan;
+    if (!path || lastHash !== hash) return { ...plan, isRequested: byDefault };
     return { ...plan, drift: { field: formatPath(path), manager: managerOf(live, path, manager) } };
   }
 
   async write(plan: Plan, caller: Caller): Promise<Written> {
-    const { type, client, createOnly } = this.options;
-    const { live, hash, drift, ownership } = plan;
+    const { live, hash, drift } = plan;
     const key = keyOf(plan.state.metadata);
-    const delay = drift ? this.#fights.delay(key, hash) : 0;
+    const fingerprint = digest(hash + JSON.stringify(plan.ownership));
+    const isRepeated = this.#lastWrites.get(key)?.fingerprint === fingerprint || this.#fights.has(key, fingerprint);
+    const isRepair = drift !== undefined || (live !== undefined && isRepeated);
+    const delay = isRepair ? this.#fights.delay(key, fingerprint) : 0;
     if (delay > 0) return { action: 'deferred', delay };
-    let object: KubernetesObject;
-    try {
-      if (live && createOnly) object = await client.patch(type, live.metadata, ownershipPatch(live, ownership), caller);
-      else object = await client.apply(type, this.#manifest(plan), caller);
-    } catch (error) {
-      if (!live || isConflict(error) || !hasCode(error, 422) || !IMMUTABLE.test(error.message)) throw error;
-      return this.#recreate(plan, live, error, caller);
+
+    const applied = live ? await this.#update(plan, live, caller) : await this.#apply(plan, undefined, caller);
+    // A matcher may ask for a write on every run. One that changes nothing sends no event, and so feeds no loop.
+    const isIdle = plan.isRequested && applied?.object.metadata.resourceVersion === live?.metadata.resourceVersion;
+    if (isRepair && !isIdle) this.#fights.repaired(key, fingerprint);
+    this.#lastWrites.set(key, { hash, fingerprint });
+    this.#deletedByOthers.delete(key);
+    return applied ? { action: live ? 'updated' : 'created', ...applied } : { action: 'deleted' };
+  }
+
+  /** Gives nothing if the object was deleted, to be made anew. */
+  async #update(plan: Plan, found: KubernetesObject, caller: Caller): Promise<Applied | undefined> {
+    const { type, client, manager, adopt } = this.options;
+    if (plan.isMarksOnly) return { object: await this.#mark(found, plan.ownership, caller), removed: [] };
+    const isTakeover = !isWrittenBy(manager, found);
+    // An earlier release, or a crash, may have left a takeover unfinished.
+    let live = await this.#claims.endSharing(found, adopt, caller);
+    const removed: Drift[] = [];
+    for (let claims = 0; ; claims++) {
+      const change = { state: this.#marked(plan), live, kept: plan.kept };
+      const refused = new RefusedChange(this.options, change, caller.signal);
+      const ignored = ignoredChange(type, plan.state, live, manager);
+      if (ignored) return this.#recreate(plan, live, new Error(ignored), refused, caller);
+
+      const result = await this.#apply(plan, live, caller).catch((error: unknown) => {
+        if (isConflict(error) || !hasCode(error, 422) || claims === MOST_CLAIMS) throw error;
+        return refused.diagnose(error);
+      });
+      if ('object' in result) {
+        return { object: isTakeover ? await this.#finishTakeover(result.object, caller) : result.object, removed };
+      }
+      if (result.kind === 'refused') throw result.error;
+      if (result.kind !== 'collision') return this.#recreate(plan, live, result.error, refused, caller);
+
+      for (const { path } of result.fields) {
+        removed.push({ field: formatPath(path), manager: managerOf(live, path, manager) });
+      }
+      // A preview's claim is not stored, so an apply after it would be refused again.
+      if (client.isPreview) {
+        return { object: compact(await client.patch(type, live.metadata, result.patch, caller), true), removed };
+      }
+      const fields = result.fields.map(({ steps }) => steps);
+      live = await this.#claims.claim(live, fields, caller);
     }
+  }
+
+  async #apply(plan: Plan, live: KubernetesObject | undefined, caller: Caller): Promise<Applied> {
+    const { type, client } = this.options;
+    const { ownership } = plan;
+    let object = await client.apply(type, this.#manifest(plan, live), caller);
     // An apply removes only the references that an apply made.
     if (!client.isPreview && !hasOwnership(object, ownership) && ownership.formerOwners.length > 0) {
       object = await client.patch(type, object.metadata, ownershipPatch(object, ownership), caller);
     }
-    if (drift) this.#fights.repaired(key, hash);
-    if (isSecretType(type)) this.#secretHashes.set(key, hash);
-    this.#deletedByOthers.delete(key);
-    return { action: live ? 'updated' : 'created', object: compact(object, true) };
+    return { object: compact(object, true), removed: [] };
+  }
+
+  /** The object's controller often writes just after us, so a conflict here is met by reading again. */
+  async #finishTakeover(applied: KubernetesObject, caller: Caller): Promise<KubernetesObject> {
+    const { type, client } = this.options;
+    let object = applied;
+    for (let attempt = 1; attempt <= MOST_CLAIMS; attempt++) {
+      try {
+        return await this.#claims.endSharing(object, true, caller);
+      } catch (error) {
+        if (!isConflict(error)) throw error;
+      }
+      const current = await client.get(type, object.metadata, caller);
+      if (current?.metadata.uid !== applied.metadata.uid) break;
+      object = compact(current, true);
+    }
+    return applied;
+  }
+
+  /** Makes the object ours, and changes none of its content. */
+  async #mark(live: KubernetesObject, ownership: Ownership, caller: Caller): Promise<KubernetesObject> {
+    const { type, client, manager } = this.options;
+    const object = compact(await client.patch(type, live.metadata, ownershipPatch(live, ownership), caller), true);
+    return client.isPreview || isWrittenBy(manager, object) ? object : this.#claims.claimMark(object, caller);
   }
 
   #marked({ state, ownership, hash }: Plan): DesiredState {
@@ -141,9 +225,9 @@ export class ObjectWriter {
     return { ...state, metadata: { ...state.metadata, labels, annotations } };
   }
 
-  #manifest(plan: Plan): Manifest<KubernetesObject> {
+  #manifest(plan: Plan, live: KubernetesObject | undefined): Manifest<KubernetesObject> {
     const manifest = this.#marked(plan);
-    const { live, ownership } = plan;
+    const { ownership } = plan;
     if (ownership.references.length > 0) manifest.metadata.ownerReferences = [...ownership.references];
     // No stored object has version 1, so an apply that names it can only create.
     manifest.metadata.resourceVersion = live?.metadata.resourceVersion ?? '1';
@@ -159,7 +243,7 @@ export class ObjectWriter {
       metadata: { ...metadata, managedFields: undefined, resourceVersion: undefined, generation: undefined },
     });
     try {
-      const result = await client.apply(type, this.#manifest(plan), { dryRun: true, signal });
+      const result = await client.apply(type, this.#manifest(plan, live), { dryRun: true, signal });
       return firstDifference(comparable(result), comparable(live));
     } catch (error) {
       // The real write meets the same refusal, and knows what to do about it.
@@ -168,25 +252,27 @@ export class ObjectWriter {
     }
   }
 
-  async #recreate(plan: Plan, live: KubernetesObject, refusal: Error, caller: Caller): Promise<Written> {
-    const { client, type, recreate } = this.options;
+  async #recreate(
+    plan: Plan,
+    live: KubernetesObject,
+    cause: Error,
+    change: RefusedChange,
+    caller: Caller,
+  ): Promise<undefined> {
+    const { type, manager, deletions, recreate } = this.options;
     if (!recreate) {
-      throw new Error(`${refusal.message}. To have it deleted and made anew, set "recreate" on the dependent.`, {
-        cause: refusal,
-      });
-    }
-    // The server validates before it finds the name taken, so 409 shows that the replacement would be accepted.
-    await client.create(type, this.#marked(plan), { dryRun: true, signal: caller.signal }).catch((error: unknown) => {
-      if (!hasCode(error, 409)) throw error;
-    });
-    if (!(await this.options.deletions.deleteObject(type, live, caller))) {
+      const warning = runsPods(live) ? ' That also deletes all its Pods at once.' : '';
       throw new Error(
-        `${refusal.message}. It is not made anew, since this operator did not write it. Delete it by hand.`,
-        {
-          cause: refusal,
-        },
+        `${cause.message}. To have it deleted and made anew, set "recreate" on the dependent.${warning}`,
+        { cause },
       );
     }
-    return { action: 'deleted' };
+    await change.requireReplaceable();
+    // It is desired by name, and was adopted or restored, so it is first taken over as any such object is.
+    const ours = isWrittenBy(manager, live) ? live : await this.#mark(live, plan.ownership, caller);
+    if (await deletions.deleteObject(type, ours, caller)) return undefined;
+    throw new Error(`${cause.message}. It is not made anew, since this operator did not write it. Delete it by hand.`, {
+      cause,
+    });
   }
 }

@@ -10,6 +10,8 @@ export interface FieldSet {
 export interface FieldOwner {
   readonly manager: string;
   readonly isApply: boolean;
+  /** Written through a subresource, such as `scale`. */
+  readonly isSubresource: boolean;
   readonly fields: FieldSet;
 }
 
@@ -56,7 +58,12 @@ function shapeOf(
     const fields = fieldsV1 as { 'f:metadata'?: Record<string, FieldSet | undefined> };
     // They hold uids, which would make every shape unique.
     if (fields['f:metadata']) fields['f:metadata']['f:ownerReferences'] = undefined;
-    owners.push({ manager, isApply: operation === 'Apply' && !subresource, fields });
+    owners.push({
+      manager,
+      isApply: operation === 'Apply' && !subresource,
+      isSubresource: Boolean(subresource),
+      fields,
+    });
   }
   if (likely && jsonEqual(owners, likely)) return likely;
   const text = JSON.stringify(owners);

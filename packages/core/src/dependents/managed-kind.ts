@@ -1,7 +1,8 @@
 import type { Caller } from '../apply/deletion.js';
 import type { DesiredState } from '../apply/desired-state.js';
+import { runsPods } from '../apply/kind-rules.js';
 import { OPERATOR_LABEL } from '../apply/marks.js';
-import { ObjectWriter, type Plan } from '../apply/object-writer.js';
+import { type Drift, ObjectWriter, type Plan } from '../apply/object-writer.js';
 import type { Selection } from '../cache/selection.js';
 import type { DependentSpec } from '../config/specs.js';
 import type { WiredDependent } from '../config/wired.js';
@@ -27,8 +28,8 @@ export function writerFor(
   { spec, matcher }: WiredDependent,
   { client, deletions, operator }: Host,
 ): ObjectWriter {
-  const { keep = [], createOnly, recreate } = spec;
-  return new ObjectWriter({ type, client, deletions, manager: operator, matcher, keep, createOnly, recreate });
+  const { keep = [], adopt, createOnly, recreate } = spec;
+  return new ObjectWriter({ type, client, deletions, manager: operator, matcher, keep, adopt, createOnly, recreate });
 }
 
 /** An object that the watch cannot see could never be repaired or pruned. */
@@ -43,6 +44,22 @@ export async function carryOut(plan: Plan, subject: string, writer: ObjectWriter
   const { drift, live } = plan;
   const written = await writer.write(plan, caller);
   if (written.action === 'deferred') return { subject, object: live, drift, fightDelay: written.delay };
-  if (written.action === 'deleted') return { subject, action: 'deleted', waiting: `${subject} is being made anew` };
-  return { subject, action: written.action, object: written.object, drift };
+  if (written.action === 'deleted') {
+    const message = `${subject} was deleted to change an immutable field, and its Pods with it. It is made anew.`;
+    const warning = live && runsPods(live) ? { reason: 'Recreated', message } : undefined;
+    return { subject, action: 'deleted', waiting: `${subject} is being made anew`, warning };
+  }
+  const { action, object, removed } = written;
+  const theirs = removed.filter(({ manager }) => manager !== undefined);
+  return { subject, action, object, drift: drift ?? theirs[0], warning: collisionWarning(subject, theirs) };
+}
+
+/** A default that nobody set is removed without a word, so only managers' fields come here. */
+function collisionWarning(subject: string, removed: readonly Drift[]): ItemResult['warning'] {
+  if (removed.length === 0) return undefined;
+  const fields = removed.map(({ field, manager }) => `${field} of field manager "${manager}"`).join(', ');
+  return {
+    reason: 'Collision',
+    message: `${subject} could not have its desired state beside ${fields}, which was removed.`,
+  };
 }

@@ -20,6 +20,8 @@ export interface ItemResult {
   readonly waiting?: string | undefined;
   readonly error?: Error | undefined;
   readonly drift?: Drift | undefined;
+  /** What the write did to something that was not ours to write. */
+  readonly warning?: { readonly reason: string; readonly message: string } | undefined;
   /** How long a repair has been put off for. */
   readonly fightDelay?: number | undefined;
 }
@@ -47,19 +49,30 @@ function combine(failed: readonly ItemResult[], nameThem: boolean): Error | unde
 
 /** Puts an item's write on record, or warns of the fight that holds it up. */
 export function report(item: ItemResult, dependent: string, run: Run, { metrics, controller }: Host): ItemResult {
-  const { subject, action, drift, fightDelay } = item;
+  const { subject, action, drift, warning, fightDelay } = item;
   if (action) run.record({ dependent, action, object: subject, drift });
+  if (warning) warn(run, warning.reason, warning.message);
   if (!fightDelay) return item;
   const message = describeFight(subject, drift);
   metrics.fights.inc({ controller: controller.name, dependent });
-  run.context.log.warn(message);
-  run.context.recordEvent({ type: 'Warning', reason: 'Fight', message });
+  warn(run, 'Fight', message);
   run.wakeAfter(fightDelay);
   return { ...item, waiting: message };
 }
 
+function warn({ context }: Run, reason: string, message: string): void {
+  context.log.warn(message);
+  context.recordEvent({ type: 'Warning', reason, message });
+}
+
 function describeFight(subject: string, drift: Drift | undefined): string {
-  if (!drift?.field) return `An unknown party keeps deleting ${subject}, so repairs are slowed down.`;
+  if (!drift) {
+    return (
+      `${subject} keeps needing the same write, so repairs are slowed down. Another build of this operator may be ` +
+      "running, a webhook may replace its labels or annotations, or the dependent's matcher may never match."
+    );
+  }
+  if (!drift.field) return `An unknown party keeps deleting ${subject}, so repairs are slowed down.`;
   const { field, manager = 'unknown' } = drift;
   const rule = `(object) => object.${field.replace(/\["[^"]*"\]|\[|\./g, (step) => (step === '.' ? '?.' : `?.${step}`))}`;
   return (

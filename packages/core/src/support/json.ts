@@ -16,16 +16,36 @@ export function setOwn(record: JsonObject, key: string, value: unknown): void {
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-/** A deep copy as JSON would carry it, with sorted keys and no null fields, so equal content gives equal text. */
-export function canonical(value: unknown): unknown {
+/** Says whether the null in the field at this path is a value. The path is valid only during the call. */
+export type KeepsNull = (path: readonly (string | number)[]) => boolean;
+
+/**
+ * A deep copy as JSON would carry it, with sorted keys, so equal content gives equal text.
+ * Fields that are null are left out, but for those that `keepsNull` asks for.
+ */
+export function canonical(value: unknown, keepsNull?: KeepsNull): unknown {
+  return canonicalAt(value, [], keepsNull);
+}
+
+function canonicalAt(value: unknown, path: (string | number)[], keepsNull: KeepsNull | undefined): unknown {
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(canonical);
+  if (Array.isArray(value)) {
+    return value.map((item: unknown, index) => {
+      path.push(index);
+      const copy = canonicalAt(item, path, keepsNull);
+      path.pop();
+      return copy;
+    });
+  }
   const source = value as JsonObject;
-  if (typeof source['toJSON'] === 'function') return canonical(JSON.parse(JSON.stringify(source)));
+  if (typeof source['toJSON'] === 'function') return canonicalAt(JSON.parse(JSON.stringify(source)), path, keepsNull);
   const copy: JsonObject = {};
   for (const key of sortedKeys(source)) {
     const field = source[key];
-    if (field !== undefined && field !== null) setOwn(copy, key, canonical(field));
+    if (field === undefined) continue;
+    path.push(key);
+    if (field !== null || keepsNull?.(path)) setOwn(copy, key, canonicalAt(field, path, keepsNull));
+    path.pop();
   }
   return copy;
 }

@@ -1,0 +1,55 @@
+// What a few built-in kinds do that neither managedFields nor a refusal shows.
+import type { KubernetesObject } from '../resource/object.js';
+import type { ResourceType } from '../resource/resource-type.js';
+import { isObject, type JsonObject } from '../support/json.js';
+import type { DesiredState } from './desired-state.js';
+import { managerOf } from './drift.js';
+
+function isService({ group, kind }: ResourceType): boolean {
+  return group === '' && kind === 'Service';
+}
+
+function specOf(object: object): JsonObject {
+  return 'spec' in object && isObject(object.spec) ? object.spec : {};
+}
+
+/** Manifests give an aggregated ClusterRole `rules: []` for Kubernetes to fill. Applied, that would empty it again. */
+export function dropPlaceholders({ group, kind }: ResourceType, state: DesiredState): void {
+  if (group !== 'rbac.authorization.k8s.io' || kind !== 'ClusterRole' || !state['aggregationRule']) return;
+  if (Array.isArray(state['rules']) && state['rules'].length === 0) delete state['rules'];
+}
+
+/** Describes a change that the server would accept and not make. */
+export function ignoredChange(
+  type: ResourceType,
+  state: DesiredState,
+  live: KubernetesObject,
+  manager: string,
+): string | undefined {
+  if (!isService(type) || specOf(live)['clusterIP'] !== 'None') return undefined;
+  const { clusterIP, clusterIPs, type: serviceType } = specOf(state);
+  if (clusterIP || clusterIPs || serviceType === 'ExternalName') return undefined;
+  if (['clusterIP', 'clusterIPs'].some((name) => managerOf(live, ['spec', name], manager))) return undefined;
+  return `Service "${live.metadata.name}" stays headless without spec.clusterIP: "None", since that field is immutable`;
+}
+
+/** A Service less the ports and addresses that the live one holds. They are free only once that is deleted. */
+export function withoutAllocations(type: ResourceType, state: DesiredState, live: KubernetesObject): DesiredState {
+  if (!isService(type)) return state;
+  const portsOf = ({ ports }: JsonObject): JsonObject[] => (Array.isArray(ports) ? ports.filter(isObject) : []);
+  const [spec, held] = [structuredClone(specOf(state)), specOf(live)];
+  const heldPorts = new Set([held['healthCheckNodePort'], ...portsOf(held).map(({ nodePort }) => nodePort)]);
+  if (spec['type'] === 'NodePort' || spec['type'] === 'LoadBalancer') {
+    for (const port of portsOf(spec)) if (heldPorts.has(port['nodePort'])) delete port['nodePort'];
+    if (heldPorts.has(spec['healthCheckNodePort'])) delete spec['healthCheckNodePort'];
+  }
+  const address: unknown = spec['clusterIP'] ?? (Array.isArray(spec['clusterIPs']) && spec['clusterIPs'][0]);
+  if (address !== 'None' && address === held['clusterIP']) spec['clusterIP'] = spec['clusterIPs'] = undefined;
+  return { ...state, spec };
+}
+
+/** Whether deleting the object deletes Pods that it runs. */
+export function runsPods(live: KubernetesObject): boolean {
+  const { template, jobTemplate } = specOf(live);
+  return isObject(jobTemplate) || (isObject(template) && 'containers' in specOf(template));
+}
