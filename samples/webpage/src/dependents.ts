@@ -1,11 +1,13 @@
-import { type Desired, injectable, KubernetesDependent, Settings } from 'kube-tender';
+import { type Context, type Desired, injectable, KubernetesDependent, Settings } from 'kube-tender';
 import { ConfigMap, Deployment, Ingress, Service } from 'kube-tender/kinds';
 import { z } from 'zod';
 import type { WebPage } from './web-page.js';
 
 const htmlName = (page: WebPage) => `${page.metadata.name}-html`;
-// The uid, since a name may be longer than a label's value.
-const podLabels = (page: WebPage) => ({ 'samples.example.com/page': page.metadata.uid });
+// The uid, since a name may be longer than a label's value. A restored page has a new uid, but a Deployment's
+// selector cannot change, so an existing one wins.
+const podLabels = (page: WebPage, deployment: Deployment | undefined) =>
+  deployment?.spec?.selector.matchLabels ?? { 'samples.example.com/page': page.metadata.uid };
 
 export class Html extends KubernetesDependent<WebPage, ConfigMap> {
   readonly resource = ConfigMap;
@@ -25,8 +27,8 @@ export class Nginx extends KubernetesDependent<WebPage, Deployment> {
     super();
   }
 
-  desired(page: WebPage): Desired<Deployment> {
-    const labels = podLabels(page);
+  desired(page: WebPage, _context: Context, live: Deployment | undefined): Desired<Deployment> {
+    const labels = podLabels(page, live);
     const nginx = {
       name: 'nginx',
       image: this.settings.image,
@@ -48,8 +50,8 @@ export class Nginx extends KubernetesDependent<WebPage, Deployment> {
 export class Endpoint extends KubernetesDependent<WebPage, Service> {
   readonly resource = Service;
 
-  desired(page: WebPage): Desired<Service> {
-    return { spec: { selector: podLabels(page), ports: [{ port: 80 }] } };
+  desired(page: WebPage, context: Context): Desired<Service> {
+    return { spec: { selector: podLabels(page, context.get(Nginx)), ports: [{ port: 80 }] } };
   }
 }
 
