@@ -1,5 +1,6 @@
 export type { Explanation } from '../../core/src/operator/explanation.js';
 export { assertSurvivesCrashes, type CrashOptions } from './checks/crashes.js';
+export { assertSurvivesMeddling, type MeddlingOptions } from './checks/meddling/check.js';
 export { assertQuiet } from './checks/quiet.js';
 export { assertRunsUnderRbac, type RbacOptions } from './checks/rbac.js';
 export type { CheckOptions } from './checks/state.js';

@@ -1,6 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { Secret } from 'kube-tender/kinds';
-import { assertQuiet, assertRunsUnderRbac, assertSurvivesCrashes, eventually, withOperator } from 'kube-tender/testing';
+import {
+  assertQuiet,
+  assertRunsUnderRbac,
+  assertSurvivesCrashes,
+  assertSurvivesMeddling,
+  eventually,
+  withOperator,
+} from 'kube-tender/testing';
 import { escapeIdentifier as quoted } from 'pg';
 import operator from '../src/operator.js';
 import { PostgresSchema } from '../src/postgres-schema.js';
@@ -134,4 +141,6 @@ describeWithPostgres('postgres-schema', (postgres) => {
   );
 
   test('it runs under its generated role', () => assertRunsUnderRbac(operator, lifeWithFailure, options), 120_000);
+
+  test('it survives meddling', () => assertSurvivesMeddling(operator, life, checked));
 });

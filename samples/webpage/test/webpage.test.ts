@@ -1,6 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { ConfigMap, Deployment, Ingress, Service } from 'kube-tender/kinds';
-import { assertQuiet, assertRunsUnderRbac, assertSurvivesCrashes, render, withOperator } from 'kube-tender/testing';
+import {
+  assertQuiet,
+  assertRunsUnderRbac,
+  assertSurvivesCrashes,
+  assertSurvivesMeddling,
+  render,
+  withOperator,
+} from 'kube-tender/testing';
 import { Nginx } from '../src/dependents.js';
 import operator from '../src/operator.js';
 import { WebPage } from '../src/web-page.js';
@@ -67,3 +74,5 @@ test('it is quiet', () => assertQuiet(operator, life));
 test('it survives a crash at every write', () => assertSurvivesCrashes(operator, life, { concurrency: 4 }), 300_000);
 
 test('it runs under its generated role', () => assertRunsUnderRbac(operator, lifeWithFailure), 120_000);
+
+test('it survives meddling', () => assertSurvivesMeddling(operator, life));

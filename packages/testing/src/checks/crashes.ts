@@ -1,11 +1,10 @@
 import type { Operator } from '../../../core/src/operator/operator.js';
-import { applyMergePatch, type JsonObject } from '../../../core/src/support/json.js';
 import { mapBounded } from '../../../core/src/support/semaphore.js';
 import { eventually } from '../eventually.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import { type CrashPoint, Crasher } from './crasher.js';
 import { type Difference, differences, listed } from './differences.js';
-import { rehearse, type Scenario } from './rehearsal.js';
+import { rehearse, type Scenario, withoutLease } from './rehearsal.js';
 import { type CheckOptions, Normaliser, readState, type State } from './state.js';
 
 /** Options of `assertSurvivesCrashes`. */
@@ -81,10 +80,4 @@ function complaint(found: readonly Difference[], moment: string, hasCrashed: boo
   const field = found.find((each) => each.field)?.field;
   const mend = field ? `\nIf that is by nature, say so: { random: ['${field}'] }.` : '';
   return `Two runs with no crash differ ${moment}:${list}${mend}`;
-}
-
-/** Each crash would leave the lease to expire. */
-function withoutLease(test: OperatorTest, { config = {} }: CheckOptions): JsonObject {
-  const given = typeof config === 'function' ? config(test) : config;
-  return applyMergePatch(given, { leaderElection: { enabled: false } }) as JsonObject;
 }

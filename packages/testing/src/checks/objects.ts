@@ -7,22 +7,23 @@ import { collectionPathOf, objectPathOf } from './writes.js';
 
 type Reply = KubernetesObject & { items?: KubernetesObject[] };
 
-/** What the operator may have touched, once the garbage collector has dealt with the owners that are gone. */
-export function objectsOf(test: OperatorTest): Promise<KubernetesObject[]> {
+/** What the operator may have touched, by path, once the garbage collector has dealt with the owners that are gone. */
+export function objectsOf(test: OperatorTest): Promise<Map<string, KubernetesObject>> {
   const kinds = test.runtime.assembly.wiring.controllers
     .flatMap(({ spec, dependents }) => [spec.resource, ...dependents.flatMap(({ resource }) => resource ?? [])])
     .filter(({ scope }) => scope === 'Namespaced');
-  const collected = async (): Promise<KubernetesObject[]> => {
+  const collected = async (): Promise<Map<string, KubernetesObject>> => {
     const found = await Promise.all([...pathsOf(test, kinds)].map((path) => read(test, path)));
-    const objects = new Map(found.flat().map((object) => [object.metadata.uid, object]));
+    const entries = new Map(found.flat().map((entry) => [entry[1].metadata.uid, entry]));
+    const objects = new Map(entries.values());
     for (const { kind, metadata } of objects.values()) {
       if (metadata.deletionTimestamp || !test.namespaces.includes(metadata.namespace ?? '')) continue;
       const lost = metadata.ownerReferences?.find(
-        (owner) => !objects.has(owner.uid) && kinds.some((type) => isOfType(type, owner)),
+        (owner) => !entries.has(owner.uid) && kinds.some((type) => isOfType(type, owner)),
       );
       if (lost) throw new Error(`${kind} ${metadata.name} still names ${lost.kind} ${lost.name}, which is gone.`);
     }
-    return [...objects.values()];
+    return objects;
   };
   return eventually(collected, { signal: test.interruption.signal });
 }
@@ -38,10 +39,12 @@ function pathsOf({ namespaces, proxy }: OperatorTest, kinds: readonly ResourceTy
   return new Set([...declared, ...written]);
 }
 
-async function read({ controlPlane }: OperatorTest, path: string): Promise<KubernetesObject[]> {
+async function read({ controlPlane }: OperatorTest, path: string): Promise<(readonly [string, KubernetesObject])[]> {
   try {
     const reply = await controlPlane.request<Reply>('GET', path);
-    return reply.items?.map((item) => ({ ...item, kind: reply.kind.replace(/List$/, '') })) ?? [reply];
+    if (!reply.items) return [[path, reply]];
+    const type = { apiVersion: reply.apiVersion, kind: reply.kind.replace(/List$/, '') };
+    return reply.items.map((item) => [`${path}/${encodeURIComponent(item.metadata.name)}`, { ...item, ...type }]);
   } catch (error) {
     // Gone, or of a kind whose CRD is absent, or of one that is not stored, like a TokenReview.
     if ([404, 405].includes(Number((error as { status?: number }).status))) return [];

@@ -1,5 +1,6 @@
 import type { Operator } from '../../../core/src/operator/operator.js';
 import { asError } from '../../../core/src/support/errors.js';
+import { applyMergePatch, type JsonObject } from '../../../core/src/support/json.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import { type Hooks, runTest, type TestOptions } from '../kit/with-operator.js';
 import { objectPathOf } from './writes.js';
@@ -66,4 +67,10 @@ async function removeStrays({ proxy, namespaces, controlPlane }: OperatorTest): 
         await controlPlane.request('DELETE', path);
       }),
   );
+}
+
+/** Each crash would leave the lease to expire. */
+export function withoutLease(test: OperatorTest, { config = {} }: TestOptions): JsonObject {
+  const given = typeof config === 'function' ? config(test) : config;
+  return applyMergePatch(given, { leaderElection: { enabled: false } }) as JsonObject;
 }

@@ -35,14 +35,32 @@ const ASSIGNED = [
   /^Service spec\.(clusterIP|healthCheckNodePort|ports\[\d+\]\.nodePort)/,
   { test: (field: string) => field.endsWith(`${EXTERNAL_IDS_ANNOTATION}"]`) },
 ];
-const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g;
-const UID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
+export const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g;
+export const UID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
 
-export async function readState(test: OperatorTest, { outside }: CheckOptions): Promise<State> {
-  const state = (await objectsOf(test)).map((object) => subjectOf(object, test.namespace));
+export async function readState(test: OperatorTest, options: CheckOptions): Promise<State> {
+  return stateOf([...(await objectsOf(test)).values()], test, options);
+}
+
+export async function stateOf(
+  objects: readonly KubernetesObject[],
+  test: OperatorTest,
+  { outside }: CheckOptions,
+): Promise<State> {
+  const state = objects.map((object) => subjectOf(object, test.namespace));
   if (!outside) return state;
   const fields = leavesOf(canonical(await outside(test)), []);
   return [...state, { kind: 'outside', title: 'The outside state', fields }];
+}
+
+/** Whether a field, given as a kind and a path, is one of those listed or lies below one. */
+export function isAmong(field: string, listed: readonly string[] = []): boolean {
+  return listed.some((given) => field.startsWith(given) && /^($|[.[ ])/.test(field.slice(given.length)));
+}
+
+/** Whether the server or an outside system chooses the field's value. */
+export function isAssigned(field: string): boolean {
+  return ASSIGNED.some((pattern) => pattern.test(field));
 }
 
 /** Rewrites one run's states, in the order of their moments, so that another run's are equal unless they truly differ. */
@@ -71,8 +89,7 @@ export class Normaliser {
   }
 
   #isRandom(field: string): boolean {
-    const isWithin = (given: string) => field.startsWith(given) && /^($|[.[ ])/.test(field.slice(given.length));
-    return this.random.some(isWithin) || ASSIGNED.some((pattern) => pattern.test(field));
+    return isAmong(field, this.random) || isAssigned(field);
   }
 
   #number(field: string, value: string): string {
@@ -83,9 +100,14 @@ export class Normaliser {
   }
 }
 
+/** Such as `ConfigMap home-html`, with the namespace unless it is `home`. */
+export function titleOf({ kind, metadata: { namespace, name } }: KubernetesObject, home: string): string {
+  return `${kind} ${namespace === undefined || namespace === home ? '' : `${namespace}/`}${name}`;
+}
+
 function subjectOf(object: KubernetesObject, home: string): Subject {
   const { kind, metadata } = object;
-  const { namespace = home, generateName, ownerReferences, finalizers } = metadata;
+  const { generateName, ownerReferences, finalizers } = metadata;
   const name = generateName ? `${generateName}*` : metadata.name;
   // The order of these lists depends on who came first.
   const owners = ownerReferences?.toSorted((a, b) => `${a.kind} ${a.name}`.localeCompare(`${b.kind} ${b.name}`));
@@ -99,7 +121,7 @@ function subjectOf(object: KubernetesObject, home: string): Subject {
   const fields = leavesOf(canonical({ ...object, ...decoded(object), metadata: steady }), []);
   return {
     kind,
-    title: `${kind} ${namespace === home ? '' : `${namespace}/`}${name}`,
+    title: titleOf({ ...object, metadata: { ...metadata, name } }, home),
     fields: fields.filter(([path]) => !BOOKKEEPING.has(path) && !path.endsWith('.observedGeneration')),
   };
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ControlPlane } from '../../../testing/src/control-plane/index.js';
 import type { Fault, WatchCut } from '../../../testing/src/faults/fault-proxy.js';
-import type { Dice } from './dice.js';
+import type { Dice } from '../../../testing/src/dice.js';
 import type { Replica } from './replica.js';
 
 /** The survivor is never killed, so that a leak in it has time to show. */

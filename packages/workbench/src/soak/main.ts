@@ -13,7 +13,7 @@ import { upTo } from '../options.js';
 import { exitOnSignals } from '../program.js';
 import { Sample } from '../sample.js';
 import { percentile } from '../statistics.js';
-import { Dice } from './dice.js';
+import { Dice } from '../../../testing/src/dice.js';
 import { type Pair, strike } from './faults.js';
 import { type Reading, Replica } from './replica.js';
 import { type Workload, WORKLOADS } from './workloads.js';

@@ -6,7 +6,7 @@ import type { KubernetesObject } from '../../../core/src/resource/object.js';
 import type { ResourceType } from '../../../core/src/resource/resource-type.js';
 import type { TestCluster } from '../../../testing/src/kit/cluster.js';
 import type { Sample } from '../sample.js';
-import type { Dice } from './dice.js';
+import type { Dice } from '../../../testing/src/dice.js';
 
 export interface Workload {
   readonly edits: readonly ((dice: Dice) => Promise<unknown>)[];

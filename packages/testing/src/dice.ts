@@ -1,4 +1,4 @@
-import { digest } from '../../../core/src/support/json.js';
+import { digest } from '../../core/src/support/json.js';
 
 /** Choices that follow from a seed. */
 export class Dice {
@@ -12,6 +12,11 @@ export class Dice {
 
   pick<T>(choices: readonly T[]): T {
     return choices[this.below(choices.length)] as T;
+  }
+
+  shuffled<T>(items: readonly T[]): T[] {
+    const rest = [...items];
+    return items.flatMap(() => rest.splice(this.below(rest.length), 1));
   }
 
   /** One of `pool` names. */

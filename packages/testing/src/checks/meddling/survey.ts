@@ -1,0 +1,66 @@
+import { isPaused, markOf, ownersOf } from '../../../../core/src/apply/marks.js';
+import type { WiredDependent } from '../../../../core/src/config/wired.js';
+import { type KubernetesObject, keyOf } from '../../../../core/src/resource/object.js';
+import { isOfType } from '../../../../core/src/resource/resource-type.js';
+import type { OperatorTest } from '../../kit/operator-test.js';
+import { objectsOf } from '../objects.js';
+import { titleOf } from '../state.js';
+
+/** An object as it was before a step, and what it is to the operator. */
+export interface Surveyed {
+  readonly path: string;
+  readonly title: string;
+  readonly object: KubernetesObject;
+  /** Whether a controller reconciles it. */
+  readonly isPrimary: boolean;
+  /** The dependent that would repair it now. There is none while, say, its primary is paused or its dependent waits. */
+  readonly dependent: WiredDependent | undefined;
+}
+
+const WRITTEN = new Set(['created', 'updated', 'unchanged']);
+
+/** The test's objects outside the `ignored` namespace, in an order that is the same in each run. */
+export async function survey(test: OperatorTest, ignored: string): Promise<Surveyed[]> {
+  const entries = [...(await objectsOf(test))].filter(([, { metadata }]) => metadata.namespace !== ignored);
+  const objects = entries.map(([, object]) => object);
+  const rank = ({ object: { kind, metadata } }: Surveyed) =>
+    `${kind} ${test.namespaces.indexOf(metadata.namespace ?? '')} ${metadata.name}`;
+  return entries
+    .map(([path, object]) => ({
+      path,
+      object,
+      title: titleOf(object, test.namespace),
+      isPrimary: isPrimary(test, object),
+      dependent: repairerOf(test, object, objects),
+    }))
+    .sort((a, b) => rank(a).localeCompare(rank(b)));
+}
+
+function isPrimary({ runtime }: OperatorTest, object: KubernetesObject): boolean {
+  const key = keyOf(object.metadata);
+  const isWatched = runtime.assembly.controllers.some(
+    ({ spec, primaries }) => isOfType(spec.resource, object) && primaries.get(key) !== undefined,
+  );
+  return isWatched && !isPaused(object) && !object.metadata.deletionTimestamp;
+}
+
+function repairerOf(test: OperatorTest, object: KubernetesObject, all: readonly KubernetesObject[]) {
+  const mark = markOf(object);
+  if (object.metadata.deletionTimestamp) return undefined;
+  for (const { spec, dependents } of test.runtime.assembly.wiring.controllers) {
+    const dependent = dependents.find(({ spec: { name } }) => mark === `${spec.name}/${name}` || mark === `*/${name}`);
+    if (!dependent) continue;
+    const uidsOf = (each: KubernetesObject) => ownersOf(each, spec.resource).map(({ uid }) => uid);
+    const owners = all.filter((each) => uidsOf(object).includes(each.metadata.uid) && isPrimary(test, each));
+    const hasHadItsTurn = owners.some(({ metadata }) => {
+      const explanation = test.explain(spec.resource, metadata).find(({ controller }) => controller === spec.name);
+      const result = explanation?.runs.at(-1)?.dependents.find(({ name }) => name === dependent.spec.name);
+      return WRITTEN.has(result?.outcome ?? '');
+    });
+    // A kept object stays when `desired` stops naming it, and nothing on it tells that it has.
+    const siblings = all.filter((each) => markOf(each) === mark && uidsOf(each).join() === uidsOf(object).join());
+    const mayBeLeftOver = dependent.spec.keepOnDeletion && (dependent.spec.role === 'bulk' || siblings.length > 1);
+    if (hasHadItsTurn && !mayBeLeftOver) return dependent;
+  }
+  return undefined;
+}
