@@ -1,8 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { type Context, ControllerConfiguration, Dependent, KubernetesDependent, Operator } from 'kube-tender';
-import { ReadOnlyDependent, type ResourceOf } from 'kube-tender';
+import { defineResource, ReadOnlyDependent, type ResourceOf, UpdateControl } from 'kube-tender';
 import { ConfigMap, Secret, Service } from 'kube-tender/kinds';
 import { type OperatorTest, withOperator } from 'kube-tender/testing';
+import { z } from 'zod';
 import { fieldChanges } from '../src/plan/field-diff.js';
 import { planText } from '../src/plan/plan-text.js';
 import { preview } from '../src/plan/preview.js';
@@ -121,6 +122,21 @@ test('CRDs are planned too', () =>
     expect(narrowed.unforeseen).toContainEqual(expect.stringContaining('no longer allows "large"'));
     const first = await planOf(t, { group: `absent.${group}` });
     expect(first).toMatchObject({ errors: [], changes: [{ action: 'create', kind: 'CustomResourceDefinition' }] });
+  }));
+
+test('a status field that only the new CRD has is no error of the plan', () =>
+  afterFirstBuild(async (t) => {
+    const status = z.object({ note: z.string().optional(), added: z.int().optional() });
+    const NewVault = defineResource({ ...Vault.definition, status });
+    @ControllerConfiguration({ name: 'vault', resource: NewVault })
+    class NewReconciler {
+      reconcile = () => UpdateControl.patchStatus<any>({ added: 1 });
+    }
+    const { definition } = new Operator({ name: 'newer' }).register(NewReconciler);
+    const plan = await preview(definition, { env: envOf(t), cwd: folderWith(), timeout: 50_000, runReconcilers: true });
+    expect(plan.errors).toEqual([]);
+    expect(plan.changes.map(({ kind }) => kind)).toEqual(['CustomResourceDefinition']);
+    expect(plan.unforeseen).toContainEqual(expect.stringContaining('needs the new CRD'));
   }));
 
 test('the exit codes are those of kubectl diff', () =>

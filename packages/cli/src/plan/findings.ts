@@ -25,7 +25,10 @@ export function findingsOfRuns(
     for (const [key, run] of [...ofController].sort(([a], [b]) => (a < b ? -1 : 1))) {
       const primary = parseKey(key);
       if (namespace && (primary.namespace ?? namespace) !== namespace) continue;
-      if (run.error) found.errors.push(`${spec.resource.kind} ${key}: ${run.error}`);
+      const subject = `${spec.resource.kind} ${key}`;
+      // The plan holds the new CRD too, but a dry run is checked against the installed one.
+      if (run.isCrdOutdated) found.unforeseen.push(`The status of ${subject}, which needs the new CRD.`);
+      else if (run.error) found.errors.push(`${subject}: ${run.error}`);
       for (const { dependent, action, object } of run.actions) {
         if (!external.includes(dependent)) continue;
         const name = object === dependent ? primary.name : `${primary.name}/${object}`;

@@ -8,6 +8,7 @@ import type { Assembly } from '../../../core/src/operator/assembly.js';
 import type { KubernetesObject } from '../../../core/src/resource/object.js';
 import { isSecretType } from '../../../core/src/resource/resource-type.js';
 import { isObject } from '../../../core/src/support/json.js';
+import { cutAtNestingLimit } from '../../../core/src/support/nesting.js';
 import { Redactor } from '../../../core/src/support/redactor.js';
 import { Semaphore } from '../../../core/src/support/semaphore.js';
 import type { ObservedWrite } from './changes.js';
@@ -46,6 +47,8 @@ export class Observation {
   /** Call it before the operator stops. After it, the redactor knows all that it will. */
   async writes(): Promise<ObservedWrite[]> {
     const writes = await Promise.all(this.#writes);
+    for (const object of writes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()))
+      if (!Object.isFrozen(object)) cutAtNestingLimit(object);
     for (const { selection, store } of this.assembly.caches.informers) {
       if (isSecretType(selection.type))
         for (const secret of store.objects.values()) addSecretValues(this.redactor, secret);

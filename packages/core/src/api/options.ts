@@ -38,8 +38,10 @@ export interface Permission {
 export interface ControllerOptions<P extends KubernetesObject = KubernetesObject> {
   /** False switches the controller off. */
   readonly enabled?: boolean;
-  /** The finalizer's name, used only where one is needed. Changing it strands resources that carry the old one. */
+  /** The finalizer's name, used only where one is needed. If it changes, list the old one in `formerFinalizers`. */
   readonly finalizer?: string;
+  /** Earlier names of the finalizer, as after renaming the class. They are cleaned up after, and removed. */
+  readonly formerFinalizers?: readonly string[];
   /** False reconciles on any change to the primary, and not only on a new generation. */
   readonly generationAware?: boolean;
   /** All unless given. */

@@ -7,6 +7,7 @@ import type { ServerClient } from '../client/server-client.js';
 import { type Desired, type KubernetesObject, keyOf } from '../resource/object.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { digest } from '../support/json.js';
+import { assertWithinNestingLimit } from '../support/nesting.js';
 import { RecentMap } from '../support/recent-map.js';
 import { type Caller, type DeletionGate, isWrittenBy } from './deletion.js';
 import type { DesiredState } from './desired-state.js';
@@ -91,6 +92,7 @@ export class ObjectWriter {
     ownership: Ownership,
     caller: Caller,
   ): Promise<Plan | undefined> {
+    assertWithinNestingLimit(live);
     const { type, manager, keep, createOnly } = this.options;
     const hash = digest(JSON.stringify(withoutKeptFields(state, keep)));
     dropPlaceholders(type, state);

@@ -3,6 +3,7 @@ import type { EndWrite, WriteObserver } from '../client/write-observer.js';
 import { formatSelector, matchesSelector } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf, type ObjectKey } from '../resource/object.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
+import { type JsonObject, setOwn } from '../support/json.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { compact } from './compact.js';
@@ -61,7 +62,7 @@ export class Caches implements WriteObserver {
     for (const { store } of informers) store.hold(key);
     return (outcome) => {
       if (outcome?.stored && informers.length > 0) {
-        this.observe(type, writer === undefined ? structuredClone(outcome.stored) : outcome.stored, writer);
+        this.observe(type, writer === undefined ? copyOf(outcome.stored) : outcome.stored, writer);
       }
       for (const { store } of informers) {
         if (outcome?.removedUid) store.observeRemoval(key, outcome.removedUid, writer);
@@ -113,6 +114,21 @@ export class Caches implements WriteObserver {
       watchFailures.inc(labels, 0);
     }
   }
+}
+
+/** A copy for the caches. Unlike `structuredClone`, it needs no stack, since the object may be nested to any depth. */
+function copyOf(object: KubernetesObject): KubernetesObject {
+  const copy = { ...object };
+  const pending: JsonObject[] = [copy];
+  for (let parent = pending.pop(); parent; parent = pending.pop()) {
+    for (const [name, part] of Object.entries(parent)) {
+      if (typeof part !== 'object' || part === null) continue;
+      const partCopy = Array.isArray(part) ? [...(part as unknown[])] : { ...part };
+      setOwn(parent, name, partCopy);
+      pending.push(partCopy as JsonObject);
+    }
+  }
+  return copy;
 }
 
 function selectsTheSame(a: Selection, b: Selection): boolean {

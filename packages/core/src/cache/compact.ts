@@ -1,6 +1,7 @@
 import type { KubernetesObject, ManagedFieldsEntry } from '../resource/object.js';
 import { freezeSharing } from '../support/freeze.js';
 import { jsonEqual } from '../support/json.js';
+import { cutAtNestingLimit } from '../support/nesting.js';
 
 /** A node of `fieldsV1`: `f:name` is a field, `k:{…}` a keyed item, `v:…` a set's value, `.` the node itself. */
 export interface FieldSet {
@@ -27,6 +28,7 @@ const shapes = new Map<string, readonly FieldOwner[]>();
  */
 export function compact<R extends KubernetesObject>(object: R, keepFieldOwners: boolean, peer?: KubernetesObject): R {
   if (Object.isFrozen(object)) return object;
+  cutAtNestingLimit(object);
   const { managedFields } = object.metadata;
   if (managedFields) {
     if (keepFieldOwners) ownersByObject.set(object, shapeOf(managedFields, peer && ownersByObject.get(peer)));

@@ -7,6 +7,7 @@ import { type KubernetesObject, keyOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { backoffDelay } from '../support/backoff.js';
 import { pause, systemClock } from '../support/clock.js';
+import { isPastNestingLimit } from '../support/nesting.js';
 import type { Logger } from '../telemetry/logger.js';
 import { compact } from './compact.js';
 import { describeProblem, describeScope, type Selection } from './selection.js';
@@ -176,6 +177,7 @@ export class Informer {
     if (detail === 'managed' || detail === 'full') return compact(object, detail === 'managed', peer);
     const identity = { apiVersion: type.apiVersion, kind: type.kind, metadata: compact(object, false, peer).metadata };
     if (detail === 'metadata') return compact(identity, false);
+    if (isPastNestingLimit(object)) return object;
     try {
       return compact({ ...detail(object), ...identity }, false);
     } catch (error) {

@@ -48,6 +48,13 @@ export interface PageOptions extends ListOptions {
 
 type Write = Pick<ApiRequest, 'method' | 'path' | 'contentType'> & { readonly content: object };
 
+/** The operations of RFC 6902. Unlike a merge patch, they can store null. */
+export type JsonPatch = {
+  readonly op: 'add' | 'remove' | 'replace';
+  readonly path: string;
+  readonly value?: unknown;
+}[];
+
 export const PAGE_SIZE = 500;
 
 /** The Client, on a Transport. */
@@ -135,11 +142,11 @@ export class ServerClient extends Client {
   async patch<R extends KubernetesObject>(
     type: ResourceType<R>,
     key: ObjectKey,
-    patch: NoInfer<Patch<R>>,
+    patch: NoInfer<Patch<R>> | JsonPatch,
     options: PatchOptions & Attributed = {},
   ): Promise<R> {
     const path = objectPath(type, key.namespace, key.name, options.subresource) + this.#writeQuery(options);
-    const contentType = 'application/merge-patch+json';
+    const contentType = Array.isArray(patch) ? 'application/json-patch+json' : 'application/merge-patch+json';
     return this.#store(type, key, { method: 'PATCH', path, contentType, content: patch }, options);
   }
 

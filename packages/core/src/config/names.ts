@@ -17,14 +17,25 @@ export function isKeyName(name: unknown): name is string {
   return typeof name === 'string' && name.length <= LONGEST_NAME && /^[a-z0-9](?:[-_.]?[a-z0-9])*$/i.test(name);
 }
 
+/** The garbage collector's own: removing one would change what a deletion does. */
+const RESERVED_FINALIZERS = new Set(['orphan', 'foregroundDeletion']);
+const UNHASHED_LENGTH = 52;
+
+/** The server takes a name with or without a domain before it. */
 export function isFinalizerName(finalizer: string): boolean {
-  const [prefix = '', name = '', ...more] = finalizer.split('/');
-  return more.length === 0 && isSubdomain(prefix) && /^[a-z0-9](?:[-\w.]{0,61}[a-z0-9])?$/i.test(name);
+  const [name = '', domain, ...more] = finalizer.split('/').reverse();
+  if (more.length > 0 || RESERVED_FINALIZERS.has(finalizer)) return false;
+  return (domain === undefined || isSubdomain(domain)) && /^[a-z0-9](?:[-\w.]{0,61}[a-z0-9])?$/i.test(name);
+}
+
+/** How all default finalizers of an operator begin. */
+export function finalizerPrefix(operator: string): string {
+  return `kube-tender/${`${operator}.`.slice(0, UNHASHED_LENGTH)}`;
 }
 
 export function defaultFinalizer(operator: string, controller: string): string {
   const name = `${operator}.${controller}`;
-  return `kube-tender/${name.length <= LONGEST_NAME ? name : `${name.slice(0, 52)}-${digest(name, 10)}`}`;
+  return `kube-tender/${name.length <= LONGEST_NAME ? name : `${name.slice(0, UNHASHED_LENGTH)}-${digest(name, 10)}`}`;
 }
 
 export function kebabCase(name: string): string {

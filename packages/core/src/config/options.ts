@@ -55,12 +55,24 @@ export const OPERATOR_OPTIONS = {
   }),
 };
 
+const finalizer = text(
+  isFinalizerName,
+  `a name for your own finalizer. Write a domain, "/" and at most 63 characters: example.com/cleanup.`,
+);
+
+const finalizers: ValueType<readonly string[]> = {
+  schema: { type: 'array', items: { type: 'string' } },
+  parse(value) {
+    const list: unknown = typeof value === 'string' ? listFrom(value) : value;
+    if (!Array.isArray(list)) return refuse(value, "a list of finalizers' names.");
+    return Object.freeze(list.map((item) => finalizer.parse(item)));
+  },
+};
+
 export const CONTROLLER_OPTIONS = {
   enabled: option(flag, 'False switches the controller off.', true),
-  finalizer: option(
-    text(isFinalizerName, `a finalizer's name. Write a domain, "/" and at most 63 characters: example.com/cleanup.`),
-    'Used only where one is needed. Changing it strands resources that carry the old one.',
-  ),
+  finalizer: option(finalizer, 'Used only where one is needed. If it changes, list the old one in `formerFinalizers`.'),
+  formerFinalizers: option(finalizers, 'Earlier names of the finalizer, which are cleaned up after and removed.', []),
   generationAware: option(flag, 'False reconciles on any change to the primary.', true),
   namespaces: option(namespaces, 'A list of namespaces, or `all`.', 'all'),
   namespaceSelector: option(selector, 'Watches the namespaces whose labels match, in place of `namespaces`.'),

@@ -156,13 +156,15 @@ function finalizerProblems(controllers: readonly ControllerSpec[]): string[] {
   const owners = new Map<string, ControllerSpec>();
   return controllers.flatMap((controller) => {
     if (!isResourceType(controller.resource)) return [];
-    const key = `${qualifiedName(controller.resource)} ${controller.finalizer}`;
-    const owner = owners.get(key) ?? controller;
-    owners.set(key, owner);
-    if (owner === controller) return [];
-    return (
-      `${nameOf(owner.class)} and ${nameOf(controller.class)} reconcile one kind with one finalizer, ` +
-      `"${controller.finalizer}". Give each its own.`
-    );
+    return [controller.finalizer, ...controller.formerFinalizers].flatMap((finalizer) => {
+      const key = `${qualifiedName(controller.resource)} ${finalizer}`;
+      const owner = owners.get(key) ?? controller;
+      owners.set(key, owner);
+      if (owner === controller) return [];
+      return (
+        `${nameOf(owner.class)} and ${nameOf(controller.class)} reconcile one kind with one finalizer, ` +
+        `"${finalizer}". Give each its own.`
+      );
+    });
   });
 }

@@ -62,6 +62,7 @@ export interface ControllerSpec extends Pick<ControllerOptions, 'filter'> {
   readonly permissions: readonly Permission[];
   readonly enabled: boolean;
   readonly finalizer: string;
+  readonly formerFinalizers: readonly string[];
   readonly generationAware: boolean;
   readonly namespaces: Namespaces;
   /** When present, it decides the namespaces, and `namespaces` is 'all'. */

@@ -3,30 +3,44 @@ import type { Namespaces } from '../api/options.js';
 import { isPaused } from '../apply/marks.js';
 import { CacheView, type Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
-import type { ControllerSpec } from '../config/specs.js';
+import type { ControllerSpec, OperatorSpec } from '../config/specs.js';
 import type { WiredController } from '../config/wired.js';
 import type { Host } from '../dependents/runner.js';
 import { createRunner, type SharedByClass } from '../dependents/runners.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { quoteError } from '../resource/quote-error.js';
+import { qualifiedName } from '../resource/resource-type.js';
 import { type Cancel, systemClock } from '../support/clock.js';
+import { RecentMap } from '../support/recent-map.js';
 import { type Work, WorkQueue } from '../support/work-queue.js';
 import { NEW_TRACE, traced } from '../telemetry/tracing.js';
 import { Attempts } from './attempts.js';
-import type { History } from './history.js';
+import { isHeldBy, unclaimedFinalizers } from './finalizers.js';
+import type { History, RunRecord } from './history.js';
+import { MissedCleanups } from './missed-cleanups.js';
 import { NamespaceScope } from './namespace-scope.js';
 import { primaryEvent } from './primary-events.js';
 import { Superseded } from './primary-writer.js';
 import { type Ending, failureOf, Reconciliation } from './reconciliation.js';
 import { RunReporter } from './run-reporter.js';
 import { type RunServices, RunState, writerOf } from './run-state.js';
+import { StatusWriter } from './status-writer.js';
+import { Verdicts, type Voter } from './verdicts.js';
 
 export type ControllerServices = Pick<
   Host,
   'operator' | 'client' | 'caches' | 'deletions' | 'log' | 'metrics' | 'isDeclared'
 > &
-  Pick<RunServices, 'userClient' | 'events' | 'redactor'> & { readonly shared: SharedByClass };
+  Pick<RunServices, 'userClient' | 'events' | 'redactor'> & {
+    readonly operatorSpec: OperatorSpec;
+    readonly shared: SharedByClass;
+    /** By the qualified name of a kind. */
+    readonly verdicts: Map<string, Verdicts>;
+  };
+
+/** No event tells a primary that is gone when its dependents are. */
+const RECHECK_MISSED_CLEANUP = 1000;
 
 /** Turns the events of one kind of primary, and of its dependents, into reconciliations. */
 export class Controller {
@@ -40,6 +54,12 @@ export class Controller {
   readonly #reconciliation: Reconciliation;
   readonly #attempts: Attempts;
   readonly #reporter: RunReporter;
+  readonly #operatorSpec: OperatorSpec;
+  readonly #verdicts: Verdicts;
+  readonly #voter: Voter;
+  readonly #missedCleanups: MissedCleanups;
+  /** Each is logged once, since every primary may carry the same finalizer. */
+  readonly #loggedWarnings = new RecentMap<true>(100);
   readonly #cleanups = new Map<string, { isUserDone: boolean }>();
   readonly #timeouts = new Set<Cancel>();
   /** Present while this process may reconcile. */
@@ -74,7 +94,13 @@ export class Controller {
     this.#host = host;
     this.#runServices = { ...services, host, dependents: wired.dependents };
     this.#workflow = new Workflow(stages, spec.parallel);
-    this.#reconciliation = new Reconciliation(wired, this.#workflow);
+    this.#operatorSpec = services.operatorSpec;
+    this.#verdicts = services.verdicts.get(qualifiedName(spec.resource)) ?? new Verdicts();
+    services.verdicts.set(qualifiedName(spec.resource), this.#verdicts);
+    this.#voter = { name: spec.name, isQueued: (key) => this.#queue.isQueued(key), trigger };
+    const status = new StatusWriter(spec.resource, this.#verdicts, this.#voter);
+    this.#reconciliation = new Reconciliation(wired, this.#workflow, status);
+    this.#missedCleanups = new MissedCleanups(spec);
     this.#attempts = new Attempts(spec);
     this.#scope = new NamespaceScope(caches, spec, (namespaces) => this.#watch(namespaces));
     this.#queue = new WorkQueue({
@@ -116,6 +142,7 @@ export class Controller {
     this.#term?.abort(new Error('the operator has stopped reconciling'));
     this.#term = undefined;
     this.#queue.close();
+    this.#missedCleanups.clear();
   }
 
   /** Aborts one primary's run, or all. */
@@ -159,6 +186,10 @@ export class Controller {
     return [...this.#scope.problems(), ...this.primaries.problems(), ...sources];
   }
 
+  unclaimedFinalizers(primary: KubernetesObject): string[] {
+    return unclaimedFinalizers(this.#operatorSpec, this.spec.resource, primary);
+  }
+
   #watch(namespaces: Namespaces): void {
     this.primaries.watch(namespaces);
     for (const { spec, runner } of this.#workflow.stages) runner.source?.view.watch(spec.namespaces ?? namespaces);
@@ -168,7 +199,10 @@ export class Controller {
     const { key, previous, current, writer } = change;
     // Its dependents' caches go too, which the run would report as a failure.
     if (origin === 'dropped') this.abortRuns('its namespace is no longer watched', key);
+    if (previous && !current) this.#verdicts.withdraw(this.#voter, key);
     if (previous && previous.metadata.uid !== current?.metadata.uid) this.#forget(key);
+    if (this.#term && origin === 'event') this.#missedCleanups.notice(change);
+    if (this.#missedCleanups.get(key)) this.#queue.add(key, 'it was deleted past its finalizer');
     for (const { runner } of this.#workflow.stages) runner.onPrimaryChange?.(change, origin);
     if (!current || !this.#term) return;
     if (origin === 'loaded') return this.#onPrimaryFound(key, current);
@@ -202,6 +236,7 @@ export class Controller {
     this.#queue.forget(key);
     this.#attempts.forget(key);
     this.#cleanups.delete(key);
+    this.#verdicts.forget(this.#voter, key);
     for (const { runner } of this.#workflow.stages) {
       runner.forget?.(key);
       runner.source?.forget(key);
@@ -210,29 +245,86 @@ export class Controller {
 
   async #process(work: Work): Promise<void> {
     const { key } = work;
+    const missed = this.#missedCleanups.get(key);
+    if (missed) return this.#cleanUpFromMemory(work, missed);
     const primary = this.primaries.get(key);
     if (!primary) return;
-    const { deletionTimestamp, finalizers } = primary.metadata;
-    if (isPaused(primary) || (deletionTimestamp && !finalizers?.includes(this.spec.finalizer)))
+    this.#reportUnclaimedFinalizers(key, primary);
+    if (isPaused(primary) || (primary.metadata.deletionTimestamp && !isHeldBy(this.spec, primary)))
       return this.#forget(key);
     const run = new RunState(this.#runServices, key, primary, work.reasons, this.#attempts.begin(key, primary));
+    await this.#observed(run, work, async () => {
+      const ending = await this.#execute(run, work);
+      if (this.#missedCleanups.get(key)) return { ending };
+      const isStillOurs = this.primaries.get(key)?.metadata.uid === primary.metadata.uid;
+      const next = isStillOurs && this.#term ? this.#attempts.end(key, primary, run.retry, ending) : undefined;
+      // The run may have indexed references, or begun polling, after the primary had gone.
+      if (!this.primaries.get(key)) this.#forget(key);
+      return { ending, next };
+    });
+  }
+
+  /** It is retried like any cleanup, until it is done or a new primary has the name. */
+  async #cleanUpFromMemory(work: Work, primary: KubernetesObject): Promise<void> {
+    const { key } = work;
+    const run = new RunState(this.#runServices, key, primary, work.reasons, this.#attempts.begin(key, primary), true);
+    const finish = (): void => {
+      this.#missedCleanups.delete(key);
+      this.#forget(key);
+      const successor = this.#term && this.primaries.get(key);
+      if (successor) this.#onPrimaryFound(key, successor);
+    };
+    let failure: Ending['failure'];
+    try {
+      const stored = await this.#host.client.get(this.spec.resource, primary.metadata);
+      // It has only left the selector, or this process has lost the lease meanwhile.
+      if (stored?.metadata.uid === primary.metadata.uid || !this.#missedCleanups.get(key)) return finish();
+    } catch (error) {
+      failure = failureOf(run, error, 'CleanupFailed');
+    }
+    await this.#observed(run, work, async () => {
+      const ending = failure ? { failure } : await this.#execute(run, work);
+      const rescheduleAfter = ending.waiting ? (ending.rescheduleAfter ?? RECHECK_MISSED_CLEANUP) : undefined;
+      const next = this.#attempts.end(key, primary, run.retry, { ...ending, rescheduleAfter });
+      if (next && next.reason !== 'resync' && this.#term && !this.primaries.get(key)) return { ending, next };
+      if (ending.failure ?? ending.waiting)
+        run.context.log.error('It is gone, and its cleanup is given up unfinished.');
+      finish();
+      return { ending };
+    });
+  }
+
+  /** Traces and reports a run, and sets the timer that it asks for. */
+  #observed(
+    run: RunState,
+    work: Work,
+    task: () => Promise<{ ending: Ending; next?: RunRecord['next'] }>,
+  ): Promise<void> {
+    const { key } = run;
     const attributes = () => ({
       'tender.controller': this.spec.name,
       'tender.resource': key,
       'tender.reconcile_id': run.id,
     });
-    const task = async (): Promise<void> => {
+    const reported = async (): Promise<void> => {
       this.#reporter.started(run, work.waited);
-      const ending = await this.#execute(run, work);
-      const isStillOurs = this.primaries.get(key)?.metadata.uid === primary.metadata.uid;
-      const next = isStillOurs && this.#term ? this.#attempts.end(key, primary, run.retry, ending) : undefined;
+      this.#verdicts.runStarted(this.#voter, key);
+      const { ending, next } = await task();
+      this.#verdicts.runEnded(this.#voter, key);
       if (next)
         this.#queue.addAfter(key, next.milliseconds, next.reason, next.reason === 'resync' ? 'backlog' : 'change');
-      // The run may have indexed references, or begun polling, after the primary had gone.
-      else if (!this.primaries.get(key)) this.#forget(key);
       this.#reporter.ended(run, ending, next);
     };
-    await traced(`reconcile ${this.spec.name}`, attributes, task, NEW_TRACE);
+    return traced(`reconcile ${this.spec.name}`, attributes, reported, NEW_TRACE);
+  }
+
+  #reportUnclaimedFinalizers(resource: string, primary: KubernetesObject): void {
+    for (const message of this.unclaimedFinalizers(primary)) {
+      if (!this.#loggedWarnings.get(message)) this.#host.log.warn(message, { resource });
+      this.#loggedWarnings.set(message, true);
+      if (primary.metadata.deletionTimestamp)
+        this.#runServices.events.record(primary, { type: 'Warning', reason: 'UnclaimedFinalizer', message });
+    }
   }
 
   async #execute(run: RunState, work: Work): Promise<Ending> {
@@ -245,7 +337,8 @@ export class Controller {
       this.#cleanups.set(run.key, progress);
       return await this.#reconciliation.cleanUp(run, progress);
     } catch (error) {
-      return error instanceof Superseded ? {} : { failure: failureOf(run, error, 'ReconcileFailed') };
+      if (!(error instanceof Superseded)) return { failure: failureOf(run, error, 'ReconcileFailed') };
+      return run.signal.aborted ? { aborted: error.message } : {};
     } finally {
       cancel();
       this.#timeouts.delete(cancel);

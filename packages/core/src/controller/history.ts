@@ -14,6 +14,8 @@ export interface RunRecord {
   readonly attempt: number;
   readonly kind: 'reconcile' | 'cleanup';
   readonly error: string | undefined;
+  /** Set when the error is only that the installed CRD lacks status fields which this build's has. */
+  readonly isCrdOutdated?: boolean;
   readonly waiting: string | undefined;
   readonly dependents: readonly {
     readonly name: string;

@@ -1,5 +1,9 @@
 import { isPaused } from '../apply/marks.js';
+import type { ControllerSpec } from '../config/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
+import { isHeldBy } from './finalizers.js';
+import { keepsConditions } from './status-writer.js';
+import { isOnlyNewVerdict } from './status.js';
 
 export interface PrimaryEvent {
   readonly reason: string;
@@ -11,7 +15,7 @@ export interface PrimaryEvent {
 export function primaryEvent(
   previous: KubernetesObject | undefined,
   current: KubernetesObject,
-  { generationAware, finalizer }: { readonly generationAware: boolean; readonly finalizer: string },
+  controller: ControllerSpec,
   isOwn: boolean,
 ): PrimaryEvent | undefined {
   const now = current.metadata;
@@ -24,9 +28,15 @@ export function primaryEvent(
     return { reason: `its generation became ${now.generation}`, isFilterable: true };
   if (isOwn) return undefined;
   // `kubectl replace` drops finalizers, and the next deletion would then leak.
-  if (before.finalizers?.includes(finalizer) && !now.finalizers?.includes(finalizer))
-    return always('its finalizer was removed');
-  return generationAware && now.generation !== undefined ? undefined : { reason: 'it changed', isFilterable: true };
+  if (isHeldBy(controller, previous) && !isHeldBy(controller, current)) return always('its finalizer was removed');
+  if (controller.generationAware && isToldByGeneration(current)) return undefined;
+  if (keepsConditions(controller.resource) && isOnlyNewVerdict(previous, current)) return undefined;
+  return { reason: 'it changed', isFilterable: true };
+}
+
+/** Pods have had a generation since Kubernetes 1.33, but their spec hardly changes: their news is in the status. */
+function isToldByGeneration({ apiVersion, kind, metadata }: KubernetesObject): boolean {
+  return metadata.generation !== undefined && !(apiVersion === 'v1' && kind === 'Pod');
 }
 
 function always(reason: string): PrimaryEvent {

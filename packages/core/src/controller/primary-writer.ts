@@ -1,13 +1,18 @@
 import { EXTERNAL_IDS_ANNOTATION } from '../apply/marks.js';
 import { isConflict } from '../apply/object-writer.js';
 import { compact } from '../cache/compact.js';
-import { hasCode } from '../client/errors.js';
+import { hasCode, isAbsent } from '../client/errors.js';
+import type { JsonPatch } from '../client/server-client.js';
 import type { Host } from '../dependents/runner.js';
 import { CONFLICT_ATTEMPTS } from '../dependents/steps.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { applyMergePatch, isObject, jsonEqual, type JsonObject } from '../support/json.js';
+import { isFinalizerOf, isHeldBy } from './finalizers.js';
 
 type Any = KubernetesObject;
+
+/** Gives a merge patch or a JSON patch for this version of the primary, or nothing. */
+export type ComputePatch = (current: Any) => JsonObject | JsonPatch | undefined;
 
 /** The primary has gone, been replaced, or changed under a write. That is no failure: an event brings the next run. */
 export class Superseded extends Error {
@@ -19,20 +24,25 @@ export class PrimaryWriter {
   #latest: Any;
   /** One at a time, since parallel dependents would only conflict with each other. */
   #last: Promise<unknown> = Promise.resolve();
+  #ownVersion: Any;
 
   constructor(
     private readonly host: Host,
     private readonly first: Any,
     private readonly writer: string,
+    /** The server no longer has the primary, so reads give `first` and writes do nothing. */
+    private readonly isGone: boolean,
   ) {
-    this.#latest = first;
+    this.#latest = this.#ownVersion = first;
   }
 
-  get hasFinalizer(): boolean {
-    return this.#latest.metadata.finalizers?.includes(this.host.controller.finalizer) ?? false;
+  /** The primary that the run began with, after the run's own writes, up to the first write of another party. */
+  get ownVersion(): Any {
+    return this.#ownVersion;
   }
 
   async read(fresh = false): Promise<Any> {
+    if (this.isGone) return this.first;
     const { caches, controller, primaries } = this.host;
     const { metadata } = this.first;
     const found = fresh
@@ -42,21 +52,26 @@ export class PrimaryWriter {
     return (this.#latest = found);
   }
 
+  /** It takes the place of any former name in the same write. */
   async addFinalizer(): Promise<void> {
-    if (this.hasFinalizer) return;
-    const { finalizer } = this.host.controller;
-    await this.update(({ metadata: { finalizers = [], deletionTimestamp } }) => {
-      if (finalizers.includes(finalizer)) return undefined;
-      if (deletionTimestamp) throw new Superseded('the resource is being deleted');
-      return { metadata: { finalizers: [...finalizers, finalizer] } };
+    const { controller } = this.host;
+    const isInPlace = ({ metadata: { finalizers = [] } }: Any): boolean =>
+      jsonEqual(
+        finalizers.filter((name) => isFinalizerOf(controller, name)),
+        [controller.finalizer],
+      );
+    if (isInPlace(this.#latest)) return;
+    await this.update((current) => {
+      if (isInPlace(current)) return undefined;
+      if (current.metadata.deletionTimestamp) throw new Superseded('the resource is being deleted');
+      return { metadata: { finalizers: [...this.#othersFinalizers(current), controller.finalizer] } };
     });
   }
 
   removeFinalizer(): Promise<void> {
-    const { finalizer } = this.host.controller;
-    return this.update(({ metadata: { finalizers = [] } }) =>
-      finalizers.includes(finalizer)
-        ? { metadata: { finalizers: finalizers.filter((name) => name !== finalizer) } }
+    return this.update((current) =>
+      isHeldBy(this.host.controller, current)
+        ? { metadata: { finalizers: this.#othersFinalizers(current) } }
         : undefined,
     );
   }
@@ -79,33 +94,39 @@ export class PrimaryWriter {
     return isCurrent;
   }
 
-  /** Sends the merge patch that `compute` gives for the newest version, and computes again after a conflict. */
-  update(compute: (current: Any) => JsonObject | undefined, subresource?: 'status'): Promise<void> {
+  /** Sends the patch that `compute` gives for the newest version, and computes again after a conflict. */
+  update(compute: ComputePatch, subresource?: 'status'): Promise<void> {
+    if (this.isGone) return Promise.resolve();
     const run = () => this.#update(compute, subresource);
     const next = this.#last.then(run, run);
     this.#last = next;
     return next;
   }
 
-  async #update(compute: (current: Any) => JsonObject | undefined, subresource: 'status' | undefined): Promise<void> {
+  #othersFinalizers({ metadata: { finalizers = [] } }: Any): string[] {
+    return finalizers.filter((name) => !isFinalizerOf(this.host.controller, name));
+  }
+
+  async #update(compute: ComputePatch, subresource: 'status' | undefined): Promise<void> {
     const { client, controller } = this.host;
     for (let attempt = 1; ; attempt++) {
       const current = await this.read(attempt > 1);
       const patch = compute(current);
       if (!patch) return;
-      const { uid, resourceVersion } = current.metadata;
-      const metadata = { ...(isObject(patch['metadata']) && patch['metadata']), uid, resourceVersion };
       try {
         const options = { subresource, writer: this.writer };
         this.#latest = compact(
-          await client.patch(controller.resource, current.metadata, { ...patch, metadata }, options),
+          await client.patch(controller.resource, current.metadata, conditional(patch, current), options),
           false,
         );
+        if (current.metadata.resourceVersion === this.#ownVersion.metadata.resourceVersion)
+          this.#ownVersion = this.#latest;
         return;
       } catch (error) {
         if (hasCode(error, 404)) {
           await this.read(true);
-          if (subresource)
+          // The server's own 404 names the object, and a gateway's does not.
+          if (subresource && isAbsent(error, current.metadata))
             throw new Error(`The CRD of ${current.kind} has no status subresource. Install the current CRD.`, {
               cause: error,
             });
@@ -114,6 +135,15 @@ export class PrimaryWriter {
       }
     }
   }
+}
+
+function conditional(
+  patch: JsonObject | JsonPatch,
+  { metadata: { uid, resourceVersion } }: Any,
+): JsonObject | JsonPatch {
+  if (Array.isArray(patch))
+    return [{ op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion }, ...patch];
+  return { ...patch, metadata: { ...(isObject(patch['metadata']) && patch['metadata']), uid, resourceVersion } };
 }
 
 /** What users edit: all but the status and what the SDK or the server keeps. */

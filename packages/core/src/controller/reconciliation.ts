@@ -5,18 +5,22 @@ import type { WiredController } from '../config/wired.js';
 import { UnknownValueError } from '../dependents/ledger.js';
 import { alwaysNeedsFinalizer } from '../dependents/runners.js';
 import type { Workflow } from '../dependents/workflow.js';
-import { isDefined, parseSpec } from '../resource/define-resource.js';
+import { parseSpec } from '../resource/define-resource.js';
 import { asError, messageOf, TerminalError } from '../support/errors.js';
 import { isWriteToFrozen } from '../support/freeze.js';
 import { isObject, type JsonObject } from '../support/json.js';
+import { isHeldBy } from './finalizers.js';
 import { Superseded } from './primary-writer.js';
 import type { RunState } from './run-state.js';
-import { statusPatch, type Verdict, withoutStoredConditions } from './status.js';
+import { OutdatedCrdError } from './status-schema.js';
+import type { StatusWriter } from './status-writer.js';
 
 /** How a reconciliation ended. Its texts are redacted. */
 export interface Ending {
   readonly failure?: Failure | undefined;
   readonly waiting?: string | undefined;
+  /** Why the run was cut short, such as a lost lease. That is neither a success nor a failure. */
+  readonly aborted?: string | undefined;
   /** When the user or a dependent wants the next run. */
   readonly rescheduleAfter?: number | undefined;
 }
@@ -38,15 +42,13 @@ export function needsFinalizer({ spec, reconciler }: WiredController): boolean {
 /** The steps of one controller's reconciliations and cleanups, from the finalizer to the status. */
 export class Reconciliation {
   readonly #needsFinalizer: boolean;
-  readonly #keepsConditions: boolean;
 
   constructor(
     private readonly wired: WiredController,
     private readonly workflow: Workflow,
+    private readonly status: StatusWriter,
   ) {
-    const { resource } = wired.spec;
     this.#needsFinalizer = needsFinalizer(wired);
-    this.#keepsConditions = isDefined(resource) && resource.hasStatus;
   }
 
   async reconcile(run: RunState): Promise<Ending> {
@@ -61,7 +63,7 @@ export class Reconciliation {
     let update: Update = {};
     let thrown: unknown;
     try {
-      if (this.#needsFinalizer) await run.requireFinalizer();
+      if (this.#needsFinalizer || isHeldBy(spec, run.unparsed)) await run.requireFinalizer();
       await this.workflow.readWatches(run, ledger);
       await reconciler.initContext?.(run.primary, context);
       await this.workflow.reconcile(run, ledger);
@@ -114,7 +116,7 @@ export class Reconciliation {
 
   /** Says so in the status while the run itself may still hang. */
   async reportTimeout(run: RunState, error: Error): Promise<void> {
-    await this.#writeStatus(run, undefined, failureOf(run, error, 'TimedOut'), undefined);
+    await this.status.write(run, undefined, failureOf(run, error, 'TimedOut'), undefined);
   }
 
   #failureIn(run: RunState, thrown: unknown, reason: Failure['reason']): Failure | undefined {
@@ -151,14 +153,17 @@ export class Reconciliation {
     const rescheduleAfter = Math.min(update.rescheduleAfter ?? Infinity, run.wake);
     const ending = { failure, waiting, rescheduleAfter: rescheduleAfter === Infinity ? undefined : rescheduleAfter };
     try {
-      await this.#writeStatus(run, update.status, failure, waiting);
+      await this.status.write(run, update.status, failure, waiting);
       return ending;
     } catch (error) {
       if (error instanceof Superseded) throw error;
       const refusal = failureOf(run, error, 'ReconcileFailed', 'cannot write the status: ');
       // If it is the user's fields that were refused, the conditions alone can still say so.
-      if (update.status && (hasCode(error, 400, 413, 422) || refusal.isTerminal)) {
-        await this.#writeStatus(run, undefined, failure ?? refusal, waiting).catch(() => {});
+      const isRefused = [error, refusal.error.cause].some((each) => hasCode(each, 400, 413, 422));
+      // A preview would show that failure as a change, though the new CRD that it also shows prevents it.
+      const isForeseen = run.isPreview && error instanceof OutdatedCrdError;
+      if (update.status && !isForeseen && (isRefused || refusal.isTerminal)) {
+        await this.status.write(run, undefined, failure ?? refusal, waiting).catch(() => {});
       }
       // Even a terminal failure is tried again until it has been reported.
       return { ...ending, failure: failure ? { ...failure, isTerminal: false } : refusal };
@@ -168,29 +173,6 @@ export class Reconciliation {
   async #patchResource(run: RunState, patch: object): Promise<boolean> {
     run.signal.throwIfAborted();
     return run.primaryWriter.patchResource(patch as JsonObject);
-  }
-
-  async #writeStatus(
-    run: RunState,
-    fields: object | undefined,
-    failure: Failure | undefined,
-    waiting: string | undefined,
-  ) {
-    const { resource } = this.wired.spec;
-    if (fields && !resource.hasStatus) throw new TerminalError(`${resource.kind} has no status.`);
-    if (!fields && !this.#keepsConditions) return;
-    const { generation, deletionTimestamp } = run.unparsed.metadata;
-    const verdict: Verdict = {
-      generation,
-      failure,
-      waiting:
-        waiting === undefined ? undefined : { reason: deletionTimestamp ? 'Deleting' : 'Waiting', message: waiting },
-    };
-    const wanted = withoutStoredConditions(fields, run.unparsed);
-    await run.primaryWriter.update(
-      (current) => statusPatch(current, wanted, this.#keepsConditions ? verdict : undefined),
-      'status',
-    );
   }
 }
 

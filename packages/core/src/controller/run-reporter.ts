@@ -7,6 +7,7 @@ import { markSpanFailed } from '../telemetry/tracing.js';
 import { History, type RunRecord } from './history.js';
 import type { Ending } from './reconciliation.js';
 import type { RunState } from './run-state.js';
+import { OutdatedCrdError } from './status-schema.js';
 import { shorten } from './status.js';
 
 const ACTIONS_PER_LINE = 10;
@@ -71,7 +72,7 @@ export class RunReporter {
     this.active.delete(run);
     this.#count(ending, next, milliseconds / 1000);
     this.#log(run, ending, next, milliseconds);
-    const { failure, waiting } = ending;
+    const { failure, waiting, aborted } = ending;
     if (failure) {
       markSpanFailed(failure.error);
       run.context.recordEvent({ type: 'Warning', reason: failure.reason, message: failure.message });
@@ -87,7 +88,8 @@ export class RunReporter {
       reasons: run.reasons,
       attempt: run.retry.attempt,
       kind: deletionTimestamp ? 'cleanup' : 'reconcile',
-      error: failure && shorten(failure.message),
+      error: failure ? shorten(failure.message) : aborted && `The run was aborted: ${aborted}.`,
+      ...(failure?.error instanceof OutdatedCrdError && { isCrdOutdated: true }),
       waiting: waiting && shorten(waiting),
       dependents: run.ledger.results.map(({ name, outcome, ready, reason, error }) => {
         return { name, outcome, ready, reason: clean(reason), error: clean(error && messageOf(error)) };
@@ -97,9 +99,10 @@ export class RunReporter {
     });
   }
 
-  #count({ failure, rescheduleAfter }: Ending, next: RunRecord['next'], seconds: number): void {
+  #count({ failure, aborted, rescheduleAfter }: Ending, next: RunRecord['next'], seconds: number): void {
     const { metrics, controller } = this.host;
-    const result = failure ? 'error' : rescheduleAfter === undefined ? 'success' : 'requeue_after';
+    const finished = rescheduleAfter === undefined ? 'success' : 'requeue_after';
+    const result = failure ? 'error' : aborted ? 'aborted' : finished;
     metrics.reconciles.inc({ controller: controller.name, result });
     metrics.reconcileTime.observe(this.#controller, seconds);
     metrics.workTime.observe(this.#queue, seconds);
@@ -108,7 +111,7 @@ export class RunReporter {
     if (next?.reason === 'retry') metrics.queueRetries.inc(this.#queue);
   }
 
-  #log(run: RunState, { failure, waiting }: Ending, next: RunRecord['next'], milliseconds: number): void {
+  #log(run: RunState, { failure, waiting, aborted }: Ending, next: RunRecord['next'], milliseconds: number): void {
     const level = run.actions.length > 0 ? 'info' : 'debug';
     if (this.host.log.isEnabled(level)) {
       const actions = run.actions.slice(0, ACTIONS_PER_LINE).map(describeAction);
@@ -119,6 +122,7 @@ export class RunReporter {
         ...details,
       });
     }
+    if (aborted) run.context.log.info(`The run was aborted: ${aborted}.`);
     if (!failure) return;
     const causes = failure.error instanceof DependentsError ? [...failure.error.errors.values()] : [failure.error];
     const stack = (

@@ -48,11 +48,13 @@ export class RunState implements Run {
     readonly unparsed: KubernetesObject,
     readonly reasons: readonly string[],
     readonly retry: Context['retry'],
+    /** The server has deleted the primary past our finalizer. */
+    isGone = false,
   ) {
     this.primary = unparsed;
     this.writer = writerOf(services.host, key);
     this.ledger = new Ledger(services.dependents, this);
-    this.primaryWriter = new PrimaryWriter(services.host, unparsed, this.writer);
+    this.primaryWriter = new PrimaryWriter(services.host, unparsed, this.writer, isGone);
     this.context = new RunContext(this, services) as Context;
     if (isSecretType(services.host.controller.resource)) this.conceal(unparsed);
   }
@@ -61,20 +63,26 @@ export class RunState implements Run {
     return this.abort.signal;
   }
 
+  get isPreview(): boolean {
+    return this.services.host.client.isPreview;
+  }
+
   noteUnknownInput(unknown: Unknown): void {
     if (!this.unparsed.metadata.deletionTimestamp) this.unknownInput ??= unknown;
   }
 
-  requireFinalizer(): Promise<void> {
-    return this.primaryWriter.addFinalizer();
+  async requireFinalizer(): Promise<void> {
+    await this.primaryWriter.addFinalizer();
+    this.#followOwnWrites();
   }
 
   storedPrimary(fresh?: boolean): Promise<KubernetesObject> {
     return this.primaryWriter.read(fresh);
   }
 
-  annotate(name: string, change: (value: string | undefined) => string | undefined): Promise<void> {
-    return this.primaryWriter.annotate(name, change);
+  async annotate(name: string, change: (value: string | undefined) => string | undefined): Promise<void> {
+    await this.primaryWriter.annotate(name, change);
+    this.#followOwnWrites();
   }
 
   wakeAfter(milliseconds: number): void {
@@ -89,7 +97,7 @@ export class RunState implements Run {
     const { metrics, controller } = this.services.host;
     metrics.writes.inc({ controller: controller.name, dependent: action.dependent, action: action.action });
     if (action.drift) metrics.drift.inc({ controller: controller.name, dependent: action.dependent });
-    if (this.actions.length < MOST_ACTIONS || this.services.host.client.isPreview) this.actions.push(action);
+    if (this.actions.length < MOST_ACTIONS || this.isPreview) this.actions.push(action);
   }
 
   /** Removes the operator's secrets, and the values of every Secret that this run has seen. */
@@ -103,6 +111,12 @@ export class RunState implements Run {
     const redactor = new Redactor();
     for (const secret of secrets) addSecretValues(redactor, secret);
     return redactor.redact(text);
+  }
+
+  /** With the earlier version, a conditional write of the reconciler would conflict with our own. */
+  #followOwnWrites(): void {
+    const { metadata } = this.primaryWriter.ownVersion;
+    if (metadata !== this.primary.metadata) this.primary = { ...this.primary, metadata };
   }
 }
 

@@ -1,14 +1,36 @@
+import type { JsonPatch } from '../client/server-client.js';
 import type { Condition, KubernetesObject } from '../resource/object.js';
-import { canonical, isObject, type JsonObject, mergePatchBetween, setOwn } from '../support/json.js';
+import { isObject, jsonEqual, type JsonObject, mergePatchBetween, own, setOwn } from '../support/json.js';
+import { isPastNestingLimit } from '../support/nesting.js';
 
-/** How a reconciliation went, as the two conditions tell it. */
+/** How a reconciliation went, as the conditions tell it. */
 export interface Verdict {
   readonly generation: number | undefined;
-  readonly failure?: { readonly reason: string; readonly message: string } | undefined;
-  readonly waiting?: { readonly reason: string; readonly message: string } | undefined;
+  readonly failure?: (Problem & { readonly isTerminal: boolean }) | undefined;
+  readonly waiting?: Problem | undefined;
+  /** The reconciler's own `Ready` condition, which replaces ours. */
+  readonly ready?: Condition | undefined;
+}
+
+interface Problem {
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** What one write is to bring about. */
+export interface WantedStatus {
+  /** The reconciler's fields, but for its conditions. `undefined` removes a field. */
+  readonly fields: JsonObject;
+  /** The reconciler's own. */
+  readonly conditions: readonly Condition[];
+  /** For those of its conditions that name none. */
+  readonly generation: number | undefined;
+  /** With none, our conditions and `observedGeneration` stay as they are. */
+  readonly verdict: Verdict | undefined;
 }
 
 const LONGEST_MESSAGE = 2000;
+const VERDICT_TYPES = new Set(['Reconciled', 'Ready', 'Stalled']);
 
 export function shorten(text: string, length = LONGEST_MESSAGE): string {
   const short = text.length > length ? `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
@@ -21,52 +43,85 @@ export function timestamp(): string {
   return `${new Date().toISOString().slice(0, 19)}Z`;
 }
 
-/** The merge patch that brings the stored status in line, or nothing. With no verdict, only the user's fields count. */
-export function statusPatch(
-  current: KubernetesObject,
-  fields: object | undefined,
-  verdict: Verdict | undefined,
-): JsonObject | undefined {
+/** The patch that brings the stored status in line, or nothing. */
+export function statusPatch(current: KubernetesObject, wanted: WantedStatus): JsonObject | JsonPatch | undefined {
+  const { fields, verdict, generation } = wanted;
   const stored = statusOf(current);
   const next = { ...stored };
-  const conditions = verdict ? conditionsOf(verdict) : [];
-  for (const [name, value] of Object.entries(fields ?? {})) {
-    if (name !== 'conditions') setOwn(next, name, canonical(value));
-    else conditions.push(...listOf(canonical(value)).filter(({ type }) => !verdict || type !== 'Reconciled'));
-  }
+  for (const [name, value] of Object.entries(fields)) setOwn(next, name, value);
   if (verdict) next['observedGeneration'] = verdict.generation;
-  if (conditions.length > 0)
-    next['conditions'] = mergeConditions(stored['conditions'], conditions, verdict?.generation);
+  const existing = listOf(stored['conditions']);
+  const conditions = [...(verdict ? conditionsOf(verdict, existing) : []), ...wanted.conditions];
+  if (conditions.length > 0) {
+    const isOver = verdict && !conditions.some(({ type }) => type === 'Stalled');
+    const kept = isOver ? existing.filter((condition) => !isOurStalled(condition)) : existing;
+    next['conditions'] = mergeConditions(kept, conditions, generation);
+  }
+  const changed = Object.keys(next).filter((name) => !isSame(own(stored, name), next[name]));
+  // In a merge patch, null can only remove. A cut status must not be written back whole.
+  if (
+    changed.some((name) => nullsIn(next[name]).length + nullsIn(own(stored, name)).length > 0) &&
+    !isPastNestingLimit(current)
+  )
+    return [{ op: 'add', path: '/status', value: next }];
   const status = mergePatchBetween(stored, next);
   return status && { status };
 }
 
 /** `{ ...primary.status, url }` hands back the old conditions, which would replace the new ones for good. */
-export function withoutStoredConditions(fields: object | undefined, primary: KubernetesObject): object | undefined {
-  if (!fields || !('conditions' in fields)) return fields;
+export function withoutStoredConditions(fields: object, primary: KubernetesObject): object {
+  if (!('conditions' in fields)) return fields;
   const stored = listOf(statusOf(primary)['conditions']);
   return { ...fields, conditions: listOf(fields.conditions).filter((condition) => !stored.includes(condition)) };
+}
+
+/** Whether a verdict was written, and nothing else changed. Controllers that ran on that would wake each other for ever. */
+export function isOnlyNewVerdict(previous: KubernetesObject, current: KubernetesObject): boolean {
+  const conditionsIn = (object: KubernetesObject) => listOf(statusOf(object)['conditions']);
+  const rest = (object: KubernetesObject) => ({
+    ...object,
+    metadata: { ...object.metadata, resourceVersion: undefined },
+    status: {
+      ...statusOf(object),
+      observedGeneration: undefined,
+      conditions: conditionsIn(object).filter(({ type }) => !VERDICT_TYPES.has(type)),
+    },
+  });
+  return conditionsIn(current).some(({ type }) => type === 'Reconciled') && jsonEqual(rest(previous), rest(current));
+}
+
+export function listOf(conditions: unknown): Condition[] {
+  return Array.isArray(conditions) ? (conditions as Condition[]) : [];
 }
 
 function statusOf(object: KubernetesObject): JsonObject {
   return 'status' in object && isObject(object.status) ? object.status : {};
 }
 
-function listOf(conditions: unknown): Condition[] {
-  return Array.isArray(conditions) ? (conditions as Condition[]) : [];
-}
-
-function conditionsOf({ failure, waiting }: Verdict): Condition[] {
-  const condition = (type: string, problem: Verdict['failure']): Condition => {
+function conditionsOf({ generation, failure, waiting, ready }: Verdict, existing: readonly Condition[]): Condition[] {
+  const condition = (type: string, problem: Problem | undefined): Condition => {
     if (!problem) return { type, status: 'True', reason: type, message: '' };
     return { type, status: 'False', reason: problem.reason, message: shorten(problem.message) };
   };
-  return [condition('Reconciled', failure), condition('Ready', failure ?? waiting)];
+  const conditions = [condition('Reconciled', failure), ready ?? condition('Ready', failure ?? waiting)];
+  const isTaken = existing.some((other) => other.type === 'Stalled' && other.status === 'True' && !isOurStalled(other));
+  if (failure?.isTerminal && !isTaken) conditions.push({ ...condition('Stalled', failure), status: 'True' });
+  return conditions.map((each) => ({ observedGeneration: generation, ...each }));
+}
+
+const FAILURE_REASONS = new Set(['InvalidSpec', 'ReconcileFailed', 'DependentFailed', 'CleanupFailed', 'TimedOut']);
+
+/** A reconciler or another party may keep a `Stalled` condition too. Ours has the reason of one of our failures. */
+function isOurStalled({ type, reason = '' }: Condition): boolean {
+  return type === 'Stalled' && FAILURE_REASONS.has(reason);
 }
 
 /** Others' conditions stay where they are. Of two of one type, the later wins. */
-function mergeConditions(stored: unknown, wanted: readonly Condition[], generation: number | undefined): Condition[] {
-  const existing = listOf(stored);
+function mergeConditions(
+  existing: readonly Condition[],
+  wanted: readonly Condition[],
+  generation: number | undefined,
+): Condition[] {
   const merged = [...existing];
   for (const condition of wanted) {
     const before = existing.find(({ type }) => type === condition.type);
@@ -80,4 +135,15 @@ function mergeConditions(stored: unknown, wanted: readonly Condition[], generati
     };
   }
   return merged;
+}
+
+/** Unlike `jsonEqual`, it tells null from absent. */
+function isSame(a: unknown, b: unknown): boolean {
+  return a === b || (jsonEqual(a, b) && jsonEqual(nullsIn(a).sort(), nullsIn(b).sort()));
+}
+
+function nullsIn(value: unknown, path = ''): string[] {
+  if (value === null) return [path];
+  if (typeof value !== 'object') return [];
+  return Object.entries(value).flatMap(([name, part]) => nullsIn(part, `${path}/${name}`));
 }

@@ -1,6 +1,7 @@
 import type { DependentSpec } from '../config/specs.js';
 import { qualifiedName } from '../resource/resource-type.js';
 import { asError, messageOf } from '../support/errors.js';
+import { assertWithinNestingLimit } from '../support/nesting.js';
 import { Unknown } from '../support/unknown.js';
 import { markSpanFailed, traced } from '../telemetry/tracing.js';
 import { type Entry, type Ledger, UnknownValueError } from './ledger.js';
@@ -94,6 +95,7 @@ export class Workflow {
         try {
           run.signal.throwIfAborted();
           entry = await task();
+          if (entry.standing !== 'absent') assertWithinNestingLimit(entry.value);
         } catch (thrown) {
           entry = isReadOfWaiting(thrown)
             ? await this.#blocked(stage, run, `it reads ${thrown.dependent}`)

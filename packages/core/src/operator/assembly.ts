@@ -104,6 +104,8 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     isDeclared: declaredMarks(spec, wiring),
     shared: new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled)),
     deletions: new DeletionGate(client, spec.name, log),
+    verdicts: new Map(),
+    operatorSpec: spec,
     client,
     caches,
     log,

@@ -17,7 +17,7 @@ export interface Explanation {
   /** False on a standby, which has no history. */
   readonly isLeader: boolean;
   readonly conditions: readonly Condition[];
-  /** What is wrong with the controller's watches. */
+  /** What is wrong with the controller's watches, or with the primary's finalizers. */
   readonly problems: readonly string[];
   /** Oldest first. */
   readonly runs: readonly RunRecord[];
@@ -44,7 +44,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     isPaused: primary !== undefined && isPaused(primary),
     isLeader,
     conditions: status?.conditions ?? [],
-    problems: controller.problems(),
+    problems: [...controller.problems(), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
     runs: controller.history.of(resource),
   };
 }

@@ -76,7 +76,10 @@ function needsOfPrimary(controller: WiredController): Need[] {
   const { spec, reconciler, dependents } = controller;
   const { resource: type, namespaces: where } = spec;
   const writesStatus = type.hasStatus && (isDefined(type) || 'reconcile' in reconciler || 'onError' in reconciler);
-  const writesMetadata = needsFinalizer(controller) || dependents.some((each) => marksPrimary(each, spec));
+  const writesMetadata =
+    needsFinalizer(controller) ||
+    spec.formerFinalizers.length > 0 ||
+    dependents.some((each) => marksPrimary(each, spec));
   // A write reads the primary again after a conflict, and a shared dependent reads its owners before each write.
   const rereads = writesStatus || writesMetadata || dependents.some((each) => each.spec.role === 'shared');
   const needs: Need[] = [{ type, verbs: ['list', 'watch'], where }];
@@ -94,8 +97,10 @@ function marksPrimary({ spec, instance, resource }: WiredDependent, controller: 
   if (spec.role === 'read-only' || spec.role === 'watch' || spec.keepOnDeletion) return false;
   if (controller.resource.scope === 'Cluster') return false;
   if (resource.scope === 'Cluster') return true;
-  const [own, primaries] = [spec.namespaces, controller.namespaces];
-  return own !== undefined && (own === 'all' || primaries === 'all' || new Set([...own, ...primaries]).size > 1);
+  // `desired` may name any namespace in which the dependent is watched.
+  const primaries = controller.namespaces;
+  const own = spec.namespaces ?? primaries;
+  return own === 'all' || primaries === 'all' || new Set([...own, ...primaries]).size > 1;
 }
 
 function needsOfDependent({ spec, resource: type }: WiredDependent, inherited: Namespaces): Need[] {

@@ -5,6 +5,7 @@ import type { Connection } from '../client/connect.js';
 import type { OperatorDefinition } from '../config/definition.js';
 import { choices, DNS_LABEL_RULE, isDnsLabel } from '../config/names.js';
 import type { Controller } from '../controller/controller.js';
+import { keepsConditions } from '../controller/status-writer.js';
 import type { ObjectKey } from '../resource/object.js';
 import { qualifiedName } from '../resource/resource-type.js';
 import { withDeadline } from '../support/deadline.js';
@@ -62,7 +63,7 @@ export class Runtime {
       await (this.#opening = this.#open());
       if (this.#stopping.signal.aborted) return;
       this.#compete();
-      await Promise.all(controllers.map((controller) => this.#warmUp(controller)));
+      await Promise.all(groupedByConditions(controllers).map((group) => this.#warmUp(group)));
     } catch (error) {
       await this.stop();
       throw error;
@@ -148,10 +149,12 @@ export class Runtime {
     if (!inCluster) await checkServerAnswers(transport, this.#stopping.signal);
   }
 
-  async #warmUp(controller: Controller): Promise<void> {
-    await controller.warmUp();
-    this.#warm.add(controller);
-    if (this.#isLeading) controller.lead();
+  async #warmUp(group: readonly Controller[]): Promise<void> {
+    await Promise.all(group.map((controller) => controller.warmUp()));
+    for (const controller of group) {
+      this.#warm.add(controller);
+      if (this.#isLeading) controller.lead();
+    }
   }
 
   #compete(): void {
@@ -218,4 +221,15 @@ export class Runtime {
       log.error(messageOf(error));
     });
   }
+}
+
+/** Controllers that write the same conditions start together, or the first would overwrite another's stored failure. */
+function groupedByConditions(controllers: readonly Controller[]): Controller[][] {
+  const groups = new Map<unknown, Controller[]>();
+  for (const controller of controllers) {
+    const { resource } = controller.spec;
+    const key = keepsConditions(resource) ? qualifiedName(resource) : controller;
+    groups.set(key, [...(groups.get(key) ?? []), controller]);
+  }
+  return [...groups.values()];
 }

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { StartupError, TerminalError } from '../support/errors.js';
 import { withoutDefaultStatus } from './default-status.js';
+import { assertWithinNestingLimit } from '../support/nesting.js';
 import { checkNames, resourceType } from './names.js';
 import type { Condition, KubernetesObject, ObjectMeta, WritableSpec } from './object.js';
 import type { ResourceType } from './resource-type.js';
@@ -124,6 +125,7 @@ const ROUNDED = 'an integer beyond 2^53 cannot be read exactly. Write it as a st
 
 /** A shallow copy with the spec as its schema parses it. Objects of other kinds pass through. */
 export function parseSpec<R extends KubernetesObject>(type: ResourceType<R>, object: R): R {
+  assertWithinNestingLimit(object);
   if (!isDefined(type)) return object;
   const { spec: schema, status } = type.definition;
   const spec = ('spec' in object ? object.spec : undefined) ?? {};

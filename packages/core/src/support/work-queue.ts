@@ -68,6 +68,11 @@ export class WorkQueue {
     return this.#depth;
   }
 
+  /** Whether a run of the key is to come. Timers do not count. */
+  isQueued(key: string): boolean {
+    return this.#items.get(key)?.lane !== undefined;
+  }
+
   add(key: string, reason: string, lane: Lane = 'change'): void {
     const item = this.#item(key);
     item.forgotten = false;

@@ -7,9 +7,12 @@ const THEN = '2020-01-01T00:00:00Z';
 const SUCCESS: Verdict = { generation: 2 };
 const problem = { reason: 'Broken', message: 'it broke' };
 
+const patchOf = (status: object | undefined, fields = {}, verdict?: Verdict) =>
+  statusPatch({ status } as never, { fields, conditions: [], generation: verdict?.generation, verdict });
+
 function after(status: object | undefined, fields: object | undefined, verdict?: Verdict): any {
-  const current = { status } as never;
-  return (applyMergePatch(current, statusPatch(current, fields, verdict) ?? {}) as any).status;
+  const patch = patchOf(status, fields, verdict) ?? {};
+  return Array.isArray(patch) ? patch[0]?.value : (applyMergePatch({ status }, patch) as any).status;
 }
 
 test.each([
@@ -37,16 +40,8 @@ test('a given field replaces the stored one whole, undefined removes it, and the
   expect(after(stored, { removed: undefined, nested: { both: 2 } })).toEqual({ kept: 1, nested: { both: 2 } });
 });
 
-test("the user may set Ready and conditions of their own, but not Reconciled or the SDK's generation", () => {
-  const conditions = ['Reconciled', 'Ready', 'Synced'].map((type) => ({ type, status: 'False' }));
-  expect(after({}, { conditions, observedGeneration: 1 }, SUCCESS)).toMatchObject({
-    observedGeneration: 2,
-    conditions: [{ status: 'True' }, { status: 'False' }, { type: 'Synced', observedGeneration: 2 }],
-  });
-});
-
 test('on a kind that is not ours, only the given fields are written', () => {
-  expect(statusPatch({ status: { phase: 'Old' } } as never, { phase: 'New' }, undefined)).toEqual({
+  expect(patchOf({ phase: 'Old' }, { phase: 'New' })).toEqual({
     status: { phase: 'New' },
   });
 });
@@ -57,7 +52,7 @@ test('once written, the same result needs no second write', () => {
   const verdicts = fc.record({ generation: fc.nat(), failure: cause, waiting: cause });
   const property = fc.property(status, status, verdicts, (stored, fields, verdict) => {
     const written = JSON.parse(JSON.stringify(after(stored, fields, verdict)));
-    expect(statusPatch({ status: written } as never, fields, verdict)).toBeUndefined();
+    expect(patchOf(written, fields, verdict)).toBeUndefined();
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });

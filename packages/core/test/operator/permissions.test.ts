@@ -75,7 +75,7 @@ test.each([
   ['shared', [dependent(SharedDependent, Secret)], WRITE, undefined],
   ['read-only', [dependent(ReadOnlyDependent, Secret)], 'list watch', undefined],
 ])('a dependent that is %s', async (_, part, secrets, finalizers) => {
-  const verbs = await clusterVerbs({ dependents: [part] });
+  const verbs = verbsIn((await grantsOf({ namespaces: ['a'], dependents: [part] })).namespaces.get('a'));
   expect([verbs.secrets, verbs['apps/finalizers'], verbs.apps]).toEqual([secrets, finalizers, 'get list watch']);
 });
 
@@ -90,6 +90,9 @@ test.each([
   ['a cluster-scoped dependent', { dependents: [owned(ClusterRole)] }, true],
   ['one of a cluster-scoped primary', { resource: Node, dependents: [owned(ClusterRole)] }, false],
   ['a dependent in other namespaces', { dependents: [owned(Secret, { namespaces: ['vault'] })] }, true],
+  ['one that may name any namespace', { dependents: [owned(Secret)] }, true],
+  ['one that may name a second namespace', { namespaces: ['a', 'b'], dependents: [owned(Secret)] }, true],
+  ['a former finalizer', { formerFinalizers: ['example.com/old'] }, true],
   ['one in the only namespace', { namespaces: ['a'], dependents: [owned(Secret, { namespaces: ['a'] })] }, false],
 ])('the primary may be patched for %s: %#', async (_, options, mayPatch) => {
   const { cluster, namespaces } = await grantsOf(options);
