@@ -23,9 +23,13 @@ export class Database {
     return (await this.#pool.query<Row>(query, values)).rows[0];
   }
 
-  /** Runs the statements as one transaction. */
+  /**
+   * Runs the statements as one transaction. The server must be the one to give up: a backend that waits for a lock
+   * does not notice that its client has left, and holds up everyone who queues behind it.
+   */
   async execute(...statements: string[]): Promise<void> {
-    await this.#pool.query(statements.join(';'));
+    const limits = [`SET LOCAL lock_timeout = '2s'`, `SET LOCAL statement_timeout = '20s'`];
+    await this.#pool.query([...limits, ...statements].join(';'));
   }
 
   dispose(): Promise<void> {

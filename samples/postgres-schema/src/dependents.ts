@@ -10,6 +10,7 @@ import {
 import { Secret } from 'kube-tender/kinds';
 import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
 import { Database, scramVerifier } from './database.js';
+import { dropSchema } from './drop-schema.js';
 import { type PostgresSchema, sqlNameOf } from './postgres-schema.js';
 
 @injectable()
@@ -31,6 +32,9 @@ export class Credentials extends KubernetesDependent<PostgresSchema, Secret> {
   }
 }
 
+/** How the comment on each of our roles begins. A role without it is someone else's, and so is its schema. */
+const OUR_COMMENT = 'Password from Secret ';
+
 interface RoleState {
   readonly name: string;
   readonly canLogin: boolean;
@@ -49,15 +53,16 @@ export class Role extends ExternalDependent<PostgresSchema, RoleState, WantedRol
     const secret = context.get(Credentials);
     const password = Buffer.from(secret?.data?.['password'] ?? '', 'base64').toString();
     if (!secret || !password) throw new Error('the Secret has no password.');
-    const comment = `Password from Secret ${secret.metadata.uid}, version ${secret.metadata.resourceVersion}`;
+    const comment = `${OUR_COMMENT}${secret.metadata.uid}, version ${secret.metadata.resourceVersion}`;
     return { name: sqlNameOf(primary), canLogin: true, comment, password };
   }
 
   fetch({ primary }: ExternalObjectCall<PostgresSchema>) {
     return this.database.first<RoleState>(
       `SELECT rolname AS name, rolcanlogin AS "canLogin", shobj_description(oid, 'pg_authid') AS comment
-       FROM pg_roles WHERE rolname = $1`,
+       FROM pg_roles WHERE rolname = $1 AND starts_with(shobj_description(oid, 'pg_authid'), $2)`,
       sqlNameOf(primary),
+      OUR_COMMENT,
     );
   }
 
@@ -98,21 +103,20 @@ export class Schema extends ExternalDependent<PostgresSchema, SchemaState> {
 
   fetch({ primary }: ExternalObjectCall<PostgresSchema>) {
     return this.database.first<SchemaState>(
-      'SELECT nspname AS name, pg_get_userbyid(nspowner) AS owner FROM pg_namespace WHERE nspname = $1',
+      `SELECT nspname AS name, rolname AS owner FROM pg_namespace JOIN pg_roles ON pg_roles.oid = nspowner
+       WHERE nspname = $1 AND rolname = $1 AND starts_with(shobj_description(nspowner, 'pg_authid'), $2)`,
       sqlNameOf(primary),
+      OUR_COMMENT,
     );
   }
 
   async apply(schema: SchemaState) {
-    const name = quoted(schema.name);
-    await this.database.execute(
-      `CREATE SCHEMA IF NOT EXISTS ${name}`,
-      `ALTER SCHEMA ${name} OWNER TO ${quoted(schema.owner)}`,
-    );
+    // With someone else's schema of this name it fails, and takes nothing over.
+    await this.database.execute(`CREATE SCHEMA ${quoted(schema.name)} AUTHORIZATION ${quoted(schema.owner)}`);
     return schema;
   }
 
   delete({ name }: SchemaState) {
-    return this.database.execute(`DROP SCHEMA ${quoted(name)} CASCADE`);
+    return this.database.execute(dropSchema(name));
   }
 }

@@ -10,7 +10,7 @@ import {
 } from 'kube-tender/testing';
 import { escapeIdentifier as quoted } from 'pg';
 import operator from '../src/operator.js';
-import { PostgresSchema } from '../src/postgres-schema.js';
+import { PostgresSchema, sqlNameOf } from '../src/postgres-schema.js';
 import { life, lifeWithFailure, sqlNameIn } from './life.js';
 import { describeWithPostgres, schemaReachedWith } from './postgres.js';
 
@@ -93,6 +93,56 @@ describeWithPostgres('postgres-schema', (postgres) => {
         expect(await postgres.objects(name)).toEqual(['role', 'schema']);
         postgres.comeBack();
         await remove(t, 'orders', name);
+      },
+      options,
+    ));
+
+  const cleanupFailure = (t, text) =>
+    t.waitFor(PostgresSchema, 'orders', ({ status }) => expect(status.conditions[0].message).toContain(text));
+
+  test("deletion waits for an open transaction with no backend left behind, and for others' objects", () =>
+    withOperator(
+      operator,
+      async (t) => {
+        const name = await create(t, 'orders');
+        const [ours, theirs] = [quoted(name), quoted(`other_${name}`.slice(0, 60))];
+        await postgres.execute(`
+          CREATE TABLE ${ours}.items (id serial PRIMARY KEY, note text);
+          CREATE VIEW ${ours}.own AS SELECT * FROM ${ours}.items;
+          CREATE SCHEMA ${theirs};
+          CREATE VIEW ${theirs}.report AS SELECT * FROM ${ours}.own;
+          CREATE TABLE ${theirs}.lines (item int CONSTRAINT their_key REFERENCES ${ours}.items)`);
+        const session = await postgres.session();
+        await session.query(`BEGIN; SELECT * FROM ${ours}.items`);
+        await t.delete(PostgresSchema, 'orders');
+        await cleanupFailure(t, 'lock timeout');
+        const waiting = `SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND strpos(query, $1) > 0`;
+        expect((await postgres.rows(waiting, name)).length).toBeLessThanOrEqual(1);
+        await session.end();
+
+        await cleanupFailure(t, '.report');
+        await cleanupFailure(t, 'their_key');
+        expect(await postgres.rows(`SELECT * FROM ${theirs}.report`)).toEqual([]);
+        await postgres.execute(`DROP SCHEMA ${theirs} CASCADE`);
+        t.trigger(PostgresSchema, 'orders');
+        await remove(t, 'orders', name);
+      },
+      options,
+    ));
+
+  test("someone else's role and schema of the same name are neither taken over nor dropped", () =>
+    withOperator(
+      operator,
+      async (t) => {
+        const name = sqlNameOf({ metadata: { name: 'orders', namespace: t.namespace }, spec: {} });
+        await postgres.execute(`CREATE ROLE ${quoted(name)}; GRANT ${quoted(name)} TO CURRENT_USER`);
+        await postgres.execute(`CREATE SCHEMA AUTHORIZATION ${quoted(name)}`);
+        await t.apply(PostgresSchema, 'orders', { spec: {} });
+        expect(await t.failed(PostgresSchema, 'orders')).toContain('already exists');
+        await t.delete(PostgresSchema, 'orders');
+        await t.gone(PostgresSchema, 'orders');
+        expect(await postgres.objects(name)).toEqual(['role', 'schema']);
+        await postgres.drop(name);
       },
       options,
     ));

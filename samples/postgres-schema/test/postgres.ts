@@ -52,6 +52,13 @@ async function startPostgres() {
     url: urlFor(admin.user, PGPASSWORD),
 
     execute: (statements) => admin.query(statements),
+    rows,
+    /** A session of its own, for a transaction that stays open. */
+    async session() {
+      const client = new pg.Client({ connectionString: urlFor(admin.user, PGPASSWORD) });
+      await client.connect();
+      return client;
+    },
     /** Which of a schema and a role of this name exist. */
     async objects(name) {
       const query = `SELECT 'role' AS kind FROM pg_roles WHERE rolname = $1
