@@ -22,7 +22,7 @@ const operatorOf = (methods: object, ...dependents) =>
   );
 
 /** Sent as text, since JSON.stringify would overflow. The object itself and its spec are two of the levels. */
-async function write(t: OperatorTest, method: 'POST' | 'PATCH', type, name: string, levels: number, brackets = '{}') {
+async function write(t: OperatorTest, method: 'POST' | 'PATCH', type, name: string, levels: number, brackets = '[]') {
   const open = brackets === '{}' ? '{"a":' : '[';
   const values = `${open.repeat(levels - 2)}1${brackets[1]!.repeat(levels - 2)}`;
   const transport = await t.runtime.assembly.client.transport();
@@ -40,11 +40,12 @@ test('a primary past the limit is refused by name, stops no other, and can be de
     await write(t, 'POST', Tree, 'at-limit', NESTING_LIMIT);
     await t.reconciled(Tree, 'at-limit');
     await write(t, 'PATCH', Tree, 'at-limit', NESTING_LIMIT + 1);
-    await write(t, 'POST', Tree, 'lists', 6000, '[]');
+    await write(t, 'POST', Tree, 'lists', 4500);
+    await write(t, 'POST', Tree, 'maps', NESTING_LIMIT + 1, '{}');
     await t.restart();
     await t.apply(Tree, 'plain');
     await t.reconciled(Tree, 'plain');
-    for (const name of ['at-limit', 'lists'])
+    for (const name of ['at-limit', 'lists', 'maps'])
       expect(await t.failed(Tree, name)).toContain(`Tree ${t.namespace}/${name} is nested more than 1000 levels deep`);
     expect(t.problems()).toEqual([]);
     await t.delete(Tree, 'at-limit');
@@ -72,7 +73,7 @@ test('a dependent past the limit is neither absent nor written, whether it is re
     await t.waitFor(ConfigMap, 'a-input');
     await t.waitFor(Branch, 'a-owned');
     await t.settled();
-    for (const name of ['a-input', 'a-owned']) await write(t, 'PATCH', Branch, name, 6000, '[]');
+    for (const name of ['a-input', 'a-owned']) await write(t, 'PATCH', Branch, name, NESTING_LIMIT + 1);
     const before = t.proxy.writes.length;
     await t.waitFor(Tree, 'a', ({ status }) =>
       expect(status?.conditions?.[0]?.message).toMatch(/a-input is nested.*a-owned is nested/s),
