@@ -189,8 +189,8 @@ export class ObjectWriter {
     const { type, client } = this.options;
     const { ownership } = plan;
     let object = await client.apply(type, this.#manifest(plan, live), caller);
-    // An apply removes only the references that an apply made.
-    if (!client.isPreview && !hasOwnership(object, ownership) && ownership.formerOwners.length > 0) {
+    // An apply removes only the references and marks that an apply made.
+    if (!client.isPreview && !hasOwnership(object, ownership)) {
       object = await client.patch(type, object.metadata, ownershipPatch(object, ownership), caller);
     }
     return { object: compact(object, true), removed: [] };

@@ -1,6 +1,6 @@
 import { Dependent, SharedDependent } from 'kube-tender';
 import { ConfigMap } from 'kube-tender/kinds';
-import { extend, Fleet, operatorOf, reconciler } from './support.js';
+import { extend, Fleet, hasData, operatorOf, put, reconciler, widgets } from './support.js';
 
 /** `spec.gives` maps `name` or `namespace/name` to a word. An object holds its owners' words, in their order. */
 export function pools({ outside = new Map(), ...members } = {}) {
@@ -20,6 +20,11 @@ function keyFrom(target) {
   const [name, namespace] = target.split('/').toReversed();
   return namespace ? { name, namespace } : name;
 }
+
+export const sharing = (Shared = pools(), options = {}, methods = {}) =>
+  widgets([Dependent(Shared, { name: 'pools', ...options })], methods);
+export const holds = (t, key, words) => t.waitFor(ConfigMap, key, hasData({ words }));
+export const give = (t, owner, gives) => put(t, owner, { gives });
 
 /** Two controllers, of Widgets and of Fleets, that share the dependent. */
 export function widgetsAndFleets(Shared, methods = {}) {

@@ -2,13 +2,12 @@ import { describe, expect, test } from '@jest/globals';
 import { Dependent } from 'kube-tender';
 import { ClusterRole, ConfigMap } from 'kube-tender/kinds';
 import { eventually, withOperator } from 'kube-tender/testing';
-import { pools, widgetsAndFleets } from './shared-support.js';
+import { give, holds, pools, sharing, widgetsAndFleets } from './shared-support.js';
 import {
   configMapNames,
   dependentWrites,
   expectQuiet,
   Fleet,
-  hasData,
   namesOf,
   ownFleets,
   put,
@@ -18,10 +17,6 @@ import {
   widgets,
 } from './support.js';
 
-const sharing = (Shared = pools(), options = {}, methods = {}) =>
-  widgets([Dependent(Shared, { name: 'pools', ...options })], methods);
-const holds = (t, key, words) => t.waitFor(ConfigMap, key, hasData({ words }));
-const give = (t, owner, gives) => put(t, owner, { gives });
 const ownerNames = ({ metadata }) => metadata.ownerReferences?.map(({ name }) => name).sort();
 
 test('many to many: edits and deletions of owners update the objects, which go with their last contributor', () => {
