@@ -1,9 +1,10 @@
 import { expect, test } from '@jest/globals';
 import { type Context, ControllerConfiguration, Dependent, KubernetesDependent, Operator } from 'kube-tender';
 import { defineResource, ReadOnlyDependent, type ResourceOf, UpdateControl } from 'kube-tender';
-import { ConfigMap, Secret, Service } from 'kube-tender/kinds';
+import { ConfigMap, Deployment, Secret, Service } from 'kube-tender/kinds';
 import { type OperatorTest, withOperator } from 'kube-tender/testing';
 import { z } from 'zod';
+import { deployment, mirror, put, Widget, widgets } from '../../core/test/dependents/support.js';
 import { fieldChanges } from '../src/plan/field-diff.js';
 import { planText } from '../src/plan/plan-text.js';
 import { preview } from '../src/plan/preview.js';
@@ -203,4 +204,18 @@ test('list items are matched by name, unless their order changes', () => {
     '[1].value',
   ]);
   expect(fieldChanges({ 'a.b': [1] }, { 'a.b': [1, 2] })).toEqual([{ path: '["a.b"]', before: [1], after: [1, 2] }]);
+});
+
+test('a field that must give way to the desired state is shown as removed, and stays', () => {
+  const operator = widgets([mirror(Deployment)]);
+  return withOperator(operator, async (t) => {
+    await put(t, 'w', { object: deployment() });
+    await t.stop();
+    await t.apply(Widget, 'w', { spec: { object: deployment({}, { strategy: { type: 'Recreate' } }) } });
+    const before = await t.get(Deployment, 'w');
+    const plan = await preview(operator.definition, { env: envOf(t), cwd: folderWith(), timeout: 50_000 });
+    expect(plan.errors).toEqual([]);
+    expect(planText(plan)).toMatch(/rollingUpdate[^]*Recreate|Recreate[^]*rollingUpdate/);
+    expect(await t.get(Deployment, 'w')).toEqual(before);
+  });
 });

@@ -2,10 +2,9 @@ import { type Desired, type KubernetesObject, keyOf, type ObjectKey, type OwnerR
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { TerminalError } from '../support/errors.js';
 import { canonical, isObject, type JsonObject, setOwn } from '../support/json.js';
+import { NESTING_LIMIT } from '../support/nesting.js';
 import { MARK_PREFIX } from './marks.js';
 import { allowsNull } from './nulls.js';
-
-const NESTING_LIMIT = 1000;
 
 /** A private copy of what a dependent wants, in the form that is compared and sent. */
 export interface DesiredState extends JsonObject {

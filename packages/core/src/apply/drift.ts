@@ -1,7 +1,16 @@
 import { type FieldOwner, fieldOwnersOf, type FieldSet } from '../cache/compact.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { contains, isObject, jsonEqual, type JsonObject, own } from '../support/json.js';
-import { type FieldPath, fieldsOfItem, type Hold, holdOf, isLeaf, itemsOf } from './field-paths.js';
+import {
+  type FieldPath,
+  fieldsAt,
+  fieldsOfItem,
+  type Hold,
+  holdOf,
+  isLeaf,
+  isSameItem,
+  itemsOf,
+} from './field-paths.js';
 
 export function ourFields(live: KubernetesObject, manager: string): FieldOwner | undefined {
   return fieldOwnersOf(live).find((owner) => owner.isApply && owner.manager === manager);
@@ -98,7 +107,9 @@ class Comparison {
     if (!owned) {
       // Others' items in a keyed list or a set are no drift. In an atomic list they are.
       if (jsonEqual(desired, actual)) return undefined;
-      return this.#unless(this.#othersHold('children') && isSubsequence(desired, actual));
+      if (!this.#othersHold('children') || !isSubsequence(desired, actual)) return this.#unless(false);
+      // An item of theirs may contain all that ours says, and still have another key.
+      return this.#unless(desired.every((item) => this.#hasKeyOf(item, actual)));
     }
     const [sample] = itemsOf(owned);
     const keys = sample?.isKeyed && isObject(sample.identity) ? Object.keys(sample.identity) : undefined;
@@ -118,15 +129,23 @@ class Comparison {
     for (let index = from; index < actual.length; index++) {
       const candidate = actual[index];
       if (!isObject(item) || !isObject(candidate)) continue;
-      // A key that we leave out, such as a port's protocol, has been defaulted.
-      if (!keys.every((key) => item[key] === undefined || item[key] === candidate[key])) continue;
+      const ours = fieldsOfItem(owned, candidate);
+      if (!isSameItem(item, candidate, keys, ours !== undefined)) continue;
       this.#path.push(index);
-      const within = this.fields(item, candidate, fieldsOfItem(owned, candidate));
+      const within = this.fields(item, candidate, ours);
       this.#path.pop();
       if (!within) return index;
       drift ??= within;
     }
     return drift ?? [...this.#path];
+  }
+
+  #hasKeyOf(item: unknown, actual: unknown[]): boolean {
+    const lists = fieldOwnersOf(this.live).map((owner) => fieldsAt(owner, this.live, this.#path) ?? {});
+    const [sample] = lists.flatMap(itemsOf);
+    if (!isObject(item) || !isObject(sample?.identity)) return true;
+    const keys = Object.keys(sample.identity);
+    return actual.some((other) => isObject(other) && isSameItem(item, other, keys, false));
   }
 
   #othersHold(hold: Hold): boolean {

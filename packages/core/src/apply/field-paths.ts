@@ -1,5 +1,5 @@
 import type { FieldOwner, FieldSet } from '../cache/compact.js';
-import { isObject, jsonEqual, own } from '../support/json.js';
+import { isObject, jsonEqual, type JsonObject, own } from '../support/json.js';
 
 /** Field names, and positions in the live object's lists. */
 export type FieldPath = readonly (string | number)[];
@@ -77,14 +77,37 @@ export function findItem(list: FieldSet, item: unknown): OwnedItem | undefined {
   });
 }
 
+/**
+ * Whether a desired item of a keyed list is this live one. A key that we leave out has been defaulted,
+ * but in an item that is not ours we know only the default of a port's protocol.
+ */
+export function isSameItem(desired: JsonObject, live: JsonObject, keys: readonly string[], isOurs: boolean): boolean {
+  return keys.every(
+    (key) => desired[key] === live[key] || (desired[key] === undefined && (isOurs || live[key] === 'TCP')),
+  );
+}
+
 /** How a manager holds a path: as one value, as part of an atomic value above it, or by some of its children. */
 export type Hold = 'leaf' | 'within-leaf' | 'children';
 
-export function holdOf({ fields }: FieldOwner, live: unknown, path: FieldPath): Hold | undefined {
+export function holdOf(owner: FieldOwner, live: unknown, path: FieldPath): Hold | undefined {
+  const { node, isAbove } = descend(owner, live, path);
+  if (!node) return undefined;
+  if (isAbove) return 'within-leaf';
+  return isLeaf(node) ? 'leaf' : 'children';
+}
+
+/** What a manager holds below a path. */
+export function fieldsAt(owner: FieldOwner, live: unknown, path: FieldPath): FieldSet | undefined {
+  return descend(owner, live, path).node;
+}
+
+/** Follows a path through a manager's fields. It stops early, above the path's end, at an atomic value. */
+function descend({ fields }: FieldOwner, live: unknown, path: FieldPath): { node?: FieldSet; isAbove?: true } {
   let node: FieldSet | undefined = fields;
   let value = live;
   for (const step of path) {
-    if (node !== fields && isLeaf(node)) return 'within-leaf';
+    if (node !== fields && isLeaf(node)) return { node, isAbove: true };
     if (typeof step === 'number') {
       value = Array.isArray(value) ? value[step] : undefined;
       node = fieldsOfItem(node, value);
@@ -92,7 +115,7 @@ export function holdOf({ fields }: FieldOwner, live: unknown, path: FieldPath): 
       value = isObject(value) ? own(value, step) : undefined;
       node = node[`f:${step}`];
     }
-    if (!node) return undefined;
+    if (!node) return {};
   }
-  return isLeaf(node) ? 'leaf' : 'children';
+  return { node };
 }

@@ -3,7 +3,7 @@ import { fieldOwnersOf, type FieldSet } from '../cache/compact.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { isObject, type JsonObject, own, setOwn } from '../support/json.js';
 import { ourFields } from './drift.js';
-import { type FieldPath, fieldsOfItem, findItem, formatPath, isLeaf, itemsOf } from './field-paths.js';
+import { type FieldPath, fieldsOfItem, findItem, formatPath, isLeaf, isSameItem, itemsOf } from './field-paths.js';
 
 /** A field or list item that `desired` does not name and that an apply leaves: another manager's, or a default. */
 export interface Leftover {
@@ -81,11 +81,8 @@ class Merge {
     const keys = Object.keys(sample.identity);
     const added = new Set(desired.filter(isObject));
     const items = live.filter(isObject).map((item, index) => {
-      // A key that we leave out has been defaulted. In an item that is not ours, only a port's default is known.
-      const isDefault = (key: string): boolean => Boolean(fieldsOfItem(place.ours ?? {}, item)) || item[key] === 'TCP';
-      const wanted = [...added].find((each) =>
-        keys.every((key) => each[key] === item[key] || (each[key] === undefined && isDefault(key))),
-      );
+      const isOurs = fieldsOfItem(place.ours ?? {}, item) !== undefined;
+      const wanted = [...added].find((each) => isSameItem(each, item, keys, isOurs));
       if (wanted) added.delete(wanted);
       const step =
         lists.map((list) => findItem(list, item)).find(Boolean)?.step ??

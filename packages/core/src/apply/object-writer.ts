@@ -17,7 +17,7 @@ import { type FieldPath, formatPath } from './field-paths.js';
 import { Fights } from './fights.js';
 import { applyKeepRules, withoutKeptFields } from './keep-rules.js';
 import { dropPlaceholders, ignoredChange, runsPods } from './kind-rules.js';
-import { HASH_ANNOTATION } from './marks.js';
+import { HASH_ANNOTATION, markOf } from './marks.js';
 import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
 import { type Change, isConflict, RefusedChange } from './refusals.js';
 
@@ -93,7 +93,7 @@ export class ObjectWriter {
     caller: Caller,
   ): Promise<Plan | undefined> {
     assertWithinNestingLimit(live);
-    const { type, manager, keep, createOnly } = this.options;
+    const { type, manager, keep, matcher, createOnly } = this.options;
     const hash = digest(JSON.stringify(withoutKeptFields(state, keep)));
     dropPlaceholders(type, state);
     if (!live) {
@@ -106,7 +106,8 @@ export class ObjectWriter {
     // A restored object has our marks, but its fields are the restorer's until we write it.
     const isOurs = isMarked && isWrittenBy(manager, live);
     if (createOnly) return isOurs ? undefined : { ...plan, isMarksOnly: true };
-    if (!isMarked) return plan;
+    const isRestored = markOf(live) !== undefined && !isWrittenBy(manager, live);
+    if (!isMarked && !isRestored) return plan;
 
     const isSecret = isSecretType(type);
     const lastHash = isSecret
@@ -117,7 +118,6 @@ export class ObjectWriter {
     else if (lastHash === hash) path = findDrift(state, live, manager);
     const byDefault = !path && (isSecret || lastHash === hash);
 
-    const { matcher } = this.options;
     let matches = byDefault;
     if (matcher === 'dry-run') {
       path = await this.#differenceByDryRun(plan, live, caller);

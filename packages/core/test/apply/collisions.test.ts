@@ -19,6 +19,12 @@ const podName = { name: 'POD', valueFrom: { fieldRef: { fieldPath: 'metadata.nam
 const http = { name: 'http', port: 80 };
 const numbers = (ports) => ports.map(({ port, containerPort }) => port ?? containerPort);
 
+function withVolume(container) {
+  const object = deployment(container);
+  object.spec.template.spec.volumes = [{ name: 'ours', emptyDir: {} }];
+  return object;
+}
+
 test.each([
   [
     "a Service's port number",
@@ -50,6 +56,30 @@ test.each([
     'containers[0].env[0].value',
   ],
   [
+    "a volume's source, a probe's handler and a limit below our request",
+    Deployment,
+    withVolume({ readinessProbe: { httpGet: { port: 80 } }, resources: { requests: { cpu: '2' } } }),
+    (live) => {
+      live.spec.template.spec.volumes = [{ name: 'ours', secret: { secretName: 'theirs' } }];
+      containerOf(live).readinessProbe = { tcpSocket: { port: 80 }, periodSeconds: 3 };
+      containerOf(live).resources = { requests: { cpu: '1' }, limits: { cpu: '1', memory: '1Gi' } };
+    },
+    (live) => {
+      expect(live.spec.template.spec.volumes).toEqual([{ name: 'ours', emptyDir: {} }]);
+      expect(containerOf(live).readinessProbe).toMatchObject({ httpGet: { port: 80 }, periodSeconds: 3 });
+      expect(containerOf(live).resources).toEqual({ requests: { cpu: '2' }, limits: { memory: '1Gi' } });
+    },
+    'resources.limits.cpu',
+  ],
+  [
+    "a port's protocol",
+    Service,
+    { spec: { type: 'NodePort', ports: [http] } },
+    ({ spec }) => (spec.ports[0].protocol = 'UDP'),
+    ({ spec }) => expect(spec.ports.map(({ protocol }) => protocol)).toEqual(['TCP']),
+    'spec.ports[0]',
+  ],
+  [
     'a budget switched to minAvailable',
     PodDisruptionBudget,
     { spec: { maxUnavailable: 1 } },
@@ -77,9 +107,7 @@ test.each([
 
 test("dropping a volume removes its mount from someone's sidecar, and nothing more", () =>
   withOperator(widgets([mirror(Deployment)]), async (t) => {
-    const object = deployment();
-    object.spec.template.spec.volumes = [{ name: 'ours', emptyDir: {} }];
-    await put(t, 'w', { object });
+    await put(t, 'w', { object: withVolume() });
     const volumeMounts = ['ours', 'theirs'].map((name) => ({ name, mountPath: `/${name}` }));
     await edit(t, Deployment, ({ spec: { template } }) => {
       template.spec.containers.push({ name: 'sidecar', image: 'side', volumeMounts });

@@ -1,6 +1,16 @@
 import { expect, test } from '@jest/globals';
 import { defineResource } from 'kube-tender';
-import { ConfigMap, PersistentVolumeClaim, ResourceQuota, Service, StatefulSet, StorageClass } from 'kube-tender/kinds';
+import {
+  ConfigMap,
+  Job,
+  RoleBinding,
+  Secret,
+  PersistentVolumeClaim,
+  ResourceQuota,
+  Service,
+  StatefulSet,
+  StorageClass,
+} from 'kube-tender/kinds';
 import { eventually, withOperator } from 'kube-tender/testing';
 import { z } from 'zod';
 import { deployment, GROUP, mirror, put, putFailing, widgets } from '../dependents/support.js';
@@ -47,6 +57,23 @@ test('a bound claim that someone has grown is not deleted, whatever its name', (
     expect(message).toContain('"admin" holds spec.resources.requests.storage');
     expect(deletions(t)).toEqual([]);
   }));
+
+const job = (image) => ({
+  spec: { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'a', image }] } } },
+});
+const binding = (name) => ({ roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name } });
+
+test.each([
+  ["a Job's image", Job, job('app:1'), job('app:2')],
+  ["a binding's role", RoleBinding, binding('a'), binding('b')],
+  ["a Secret's type", Secret, { type: 'example.com/v1' }, { type: 'example.com/v2' }],
+])('%s changes by making it anew', (_, kind, before, after) =>
+  withOperator(recreating(kind), async (t) => {
+    await put(t, 'w', { object: before });
+    await put(t, 'w', { object: after });
+    expect(await t.get(kind, 'w')).toMatchObject(after);
+  }),
+);
 
 test('a Service is made anew with its fixed node port', () =>
   withOperator(recreating(Service), async (t) => {

@@ -18,9 +18,10 @@ export function createAs(t, manager, kind, { metadata, ...content }) {
 }
 
 /** Replaces the object `w` by its copy from a backup, while the operator is stopped. */
-export async function restore(t, kind, changes = {}) {
+export async function restore(t, kind, changes = {}, keepsOwners = true) {
   const { metadata, ...content } = await t.get(kind, 'w');
-  const { labels, annotations, ownerReferences } = metadata;
+  const { labels, annotations } = metadata;
+  const ownerReferences = keepsOwners ? metadata.ownerReferences : undefined;
   await t.stop();
   await t.delete(kind, 'w');
   await createAs(t, 'restorer', kind, { ...content, ...changes, metadata: { labels, annotations, ownerReferences } });

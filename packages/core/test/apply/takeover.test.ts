@@ -61,12 +61,13 @@ test.each([
 );
 
 test.each([
-  ['createOnly', { createOnly: true }, {}],
-  ['a matcher that always matches', {}, { matches: () => true }],
-])('under %s, a restored object keeps its values and can be pruned again', (_, options, members) =>
+  ['createOnly', { createOnly: true }, {}, true],
+  ['a matcher that always matches', {}, { matches: () => true }, true],
+  ['that matcher, and with no owner references', {}, { matches: () => true }, false],
+])('under %s, a restored object keeps its values and can be pruned again', (_, options, members, keepsOwners) =>
   withOperator(widgets([mirror(ConfigMap, options, members)]), async (t) => {
     await put(t, 'w', { object: { data: { a: 'first' } } });
-    await restore(t, ConfigMap, { data: { a: 'saved' } });
+    await restore(t, ConfigMap, { data: { a: 'saved' } }, keepsOwners);
     await expectQuiet(t);
     expect((await t.get(ConfigMap, 'w')).data).toEqual({ a: 'saved' });
     await put(t, 'w', { object: { metadata: { name: 'next' } } });
