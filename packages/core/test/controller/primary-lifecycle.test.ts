@@ -62,8 +62,29 @@ function outsideSystem() {
   return { objects, dependents: [Dependent(Bucket)] };
 }
 
-test('primaries that are deleted right after their creation leak no outside object', () => {
-  const { objects, dependents } = outsideSystem();
+/** Its objects can be found only by the ids that it generates. */
+function systemWithIds() {
+  const objects = new Set<string>();
+  class Volume extends ExternalDependent<Widget, string> {
+    desired = () => 'volume';
+    idOf = (id: string) => id;
+    matches = () => true;
+    fetch = ({ id }) => (objects.has(id) ? id : undefined);
+    apply() {
+      const id = crypto.randomUUID();
+      objects.add(id);
+      return id;
+    }
+    delete = (id: string) => void objects.delete(id);
+  }
+  return { objects, dependents: [Dependent(Volume)] };
+}
+
+test.each([
+  ['by name', outsideSystem],
+  ['by id', systemWithIds],
+])('primaries that are deleted right after their creation leak no outside object, %s', (_, system) => {
+  const { objects, dependents } = system();
   return withWidgets({}, { dependents }, async (t) => {
     for (let index = 0; index < 40; index++) {
       await put(t, `w${index}`);
