@@ -1,7 +1,5 @@
-import type { Client } from '../../core/src/client/client.js';
-import { connect } from '../../core/src/client/connect.js';
-import { ServerClient } from '../../core/src/client/server-client.js';
-import { Redactor } from '../../core/src/support/redactor.js';
+import type { Client } from '../../core/src/index.js';
+import { connect, Redactor, ServerClient } from '../../core/src/internal.js';
 import { RecordingLogger } from '../../testing/src/kit/recording-logger.js';
 import type { ClusterFlags } from './project.js';
 

@@ -1,8 +1,14 @@
 // Which changes to a CRD would have the server refuse, drop or lose what is already stored.
-import type { CrdManifest } from '../../core/src/resource/crd.js';
-import { goPattern } from '../../core/src/resource/go-pattern.js';
-import { ANYTHING, INT_OR_STRING, rulesOf, type Schema } from '../../core/src/resource/json-schema.js';
-import { jsonEqual, own } from '../../core/src/support/json.js';
+import {
+  ANYTHING,
+  type CrdManifest,
+  goPattern,
+  INT_OR_STRING,
+  jsonEqual,
+  own,
+  rulesOf,
+  type Schema,
+} from '../../core/src/internal.js';
 
 const FLOORS = ['minimum', 'minLength', 'minItems', 'minProperties'];
 const CEILINGS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'];

@@ -1,6 +1,4 @@
-import type { WiredController } from '../../core/src/config/wired.js';
-import { crdWarnings } from '../../core/src/resource/crd.js';
-import { qualifiedName } from '../../core/src/resource/resource-type.js';
+import { crdWarnings, qualifiedName, type WiredController } from '../../core/src/internal.js';
 import { definedResources, usesOfDefinedResources } from '../../testing/src/kit/crds.js';
 import { inert, tell } from './terminal.js';
 

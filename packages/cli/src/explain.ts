@@ -1,4 +1,4 @@
-import type { Explanation } from '../../core/src/operator/explanation.js';
+import type { Explanation } from '../../core/src/internal.js';
 import { explanationText } from '../../testing/src/explanation-text.js';
 import { print } from './terminal.js';
 import { dataText } from './yaml-text.js';

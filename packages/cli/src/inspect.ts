@@ -1,7 +1,5 @@
-import type { OperatorDefinition } from '../../core/src/config/definition.js';
-import type { Environment } from '../../core/src/config/environment.js';
-import { assemble, type Assembly } from '../../core/src/operator/assembly.js';
-import { Logger } from '../../core/src/telemetry/logger.js';
+import { Logger } from '../../core/src/index.js';
+import { assemble, type Assembly, type Environment, type OperatorDefinition } from '../../core/src/internal.js';
 import { RecordingLogger } from '../../testing/src/kit/recording-logger.js';
 
 /** The operator with its log kept off the command's output. */

@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { OperatorDefinition } from '../../core/src/config/definition.js';
-import { INSPECTOR, Operator } from '../../core/src/operator/operator.js';
-import { isError, messageOf, StartupError } from '../../core/src/support/errors.js';
+import { Operator, StartupError } from '../../core/src/index.js';
+import { INSPECTOR, isError, messageOf, type OperatorDefinition } from '../../core/src/internal.js';
 import { builtModule, existingModule } from './project.js';
 import { reserveStandardOutput, tell } from './terminal.js';
 

@@ -1,7 +1,6 @@
 // The conventions of a user's project.
 import { existsSync, statSync } from 'node:fs';
-import type { Environment } from '../../core/src/config/environment.js';
-import { profileFiles } from '../../core/src/config/files.js';
+import { type Environment, profileFiles } from '../../core/src/internal.js';
 import { packageIn } from './sdk-copy.js';
 
 export interface ClusterFlags {

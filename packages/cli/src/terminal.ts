@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/src/support/errors.js';
+import { messageOf } from '../../core/src/internal.js';
 
 const writeResult = process.stdout.write.bind(process.stdout);
 

@@ -30,11 +30,11 @@ export type {
 export { secret, Settings, type SettingsClass, type SettingsValues } from './api/settings.js';
 export { Triggers } from './api/triggers.js';
 export { Client, type Manifest } from './client/client.js';
-export { ApiError, ConnectionError } from './client/errors.js';
-export type { InjectionToken, Provider } from './config/definition.js';
-export type { Overrider } from './config/overrider.js';
+export { ApiError, ConnectionError } from './transport/errors.js';
+export type { InjectionToken, Provider } from './api/definition.js';
+export type { Overrider } from './api/overrider.js';
 export { Operator, type OperatorOptions, type StartOptions } from './operator/operator.js';
-export { inject, injectable } from './operator/services.js';
+export { inject, injectable } from './inject/services.js';
 export { customResourceDefinition } from './resource/crd.js';
 export { type DefinedObject, type DefinedResource, defineResource } from './resource/define-resource.js';
 export { type ExternalObject, externalResource } from './resource/external-resource.js';

@@ -1,4 +1,4 @@
-import { digest } from '../../core/src/support/json.js';
+import { digest } from '../../core/src/internal.js';
 
 /** Choices that follow from a seed. */
 export class Dice {

@@ -1,5 +1,4 @@
-import type { RunRecord } from '../../core/src/controller/history.js';
-import type { Explanation } from '../../core/src/operator/explanation.js';
+import type { Explanation, RunRecord } from '../../core/src/internal.js';
 
 /** An explanation as people read it, the newest reconciliation last. */
 export function explanationText(explanation: Explanation): string {

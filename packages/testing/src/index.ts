@@ -1,4 +1,4 @@
-export type { Explanation } from '../../core/src/operator/explanation.js';
+export type { Explanation } from '../../core/src/internal.js';
 export { assertSurvivesCrashes, type CrashOptions } from './checks/crashes.js';
 export { assertSurvivesMeddling, type MeddlingOptions } from './checks/meddling/check.js';
 export { assertQuiet } from './checks/quiet.js';

@@ -9,13 +9,19 @@ const LAYERS = [
   'support',
   'telemetry',
   'resource',
+  'transport',
   'client',
   'api',
-  'config',
   'cache',
+  'cluster',
+  'config',
+  'inject',
+  'spec',
   'apply',
   'dependents',
+  'leadership',
   'controller',
+  'serve',
   'operator',
 ];
 const PUBLIC = ['kube-tender', 'kube-tender/kinds', 'kube-tender/testing'];
@@ -73,6 +79,8 @@ function brokenInPackage({ from, to, specifier }) {
   const other = /^packages\/([^/]+)\/src\//.exec(to)?.[1] ?? '';
   const allowed = PACKAGES.slice(0, PACKAGES.indexOf(own) + 1);
   if (!allowed.includes(other)) return `${own} may import only the source of ${allowed.join(', ')}`;
+  if (own !== 'core' && other === 'core' && rankOf(to) < LAYERS.length)
+    return 'other packages may import only the entry points of core, and its internal.ts';
   if (own !== 'core' || rankOf(from) < 0 || rankOf(to) <= rankOf(from)) return undefined;
   return `${LAYERS[rankOf(from)]} comes before ${LAYERS[rankOf(to)] ?? 'the entry points'}`;
 }

@@ -27,6 +27,7 @@ test.each([
   [`${core}/misc/a.ts`, '', 'is in no layer'],
   [`${core}/index.ts`, "import '../../testing/src/a.js';", 'core may import only'],
   ['packages/testing/src/a.ts', "import '../../cli/src/a.js';", 'testing may import only'],
+  ['packages/cli/src/a.ts', "import '../../core/src/cache/store.js';", 'only the entry points of core'],
   ['samples/a/src/main.ts', "import '../../../packages/core/src/index.js';", 'a sample may use only'],
   ['samples/a/src/main.ts', "import '../../ab/src/main.js';", 'a sample may use only'],
   ['samples/a/src/main.ts', "import 'kube-tender/dist/core/src/index.js';", 'a sample may use only'],

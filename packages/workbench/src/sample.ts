@@ -1,11 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { Client } from '../../core/src/client/client.js';
-import { assemble } from '../../core/src/operator/assembly.js';
-import type { Operator } from '../../core/src/operator/operator.js';
-import type { DefinedResource } from '../../core/src/resource/define-resource.js';
-import { qualifiedName, type ResourceType } from '../../core/src/resource/resource-type.js';
+import type { Client, DefinedResource, Operator, ResourceType } from '../../core/src/index.js';
+import { assemble, qualifiedName } from '../../core/src/internal.js';
 import { LOCAL_CONTEXT } from '../../testing/src/control-plane/access.js';
 import type { ControlPlaneAccess } from '../../testing/src/control-plane/index.js';
 import { definedResources, installCrds } from '../../testing/src/kit/crds.js';

@@ -1,4 +1,4 @@
-import { configurationSchema } from '../../../core/src/config/json-schema.js';
+import { configurationSchema } from '../../../core/src/internal.js';
 import { tellOfCrdWarnings } from '../crd-warnings.js';
 import { inspect } from '../inspect.js';
 import { loadCurrentOperator } from '../load-operator.js';

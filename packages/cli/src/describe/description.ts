@@ -1,8 +1,10 @@
-import type { ConfigurationEntry } from '../../../core/src/config/entries.js';
-import type { Role } from '../../../core/src/config/specs.js';
-import type { WiredDependent } from '../../../core/src/config/wired.js';
-import type { Assembly } from '../../../core/src/operator/assembly.js';
-import { qualifiedName } from '../../../core/src/resource/resource-type.js';
+import {
+  type Assembly,
+  type ConfigurationEntry,
+  qualifiedName,
+  type Role,
+  type WiredDependent,
+} from '../../../core/src/internal.js';
 
 export interface DependentDescription {
   readonly name: string;

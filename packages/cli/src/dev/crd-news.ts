@@ -1,8 +1,6 @@
-import type { Client } from '../../../core/src/client/client.js';
-import { CustomResourceDefinition } from '../../../core/src/resource/built-in.js';
-import { type CrdManifest, customResourceDefinition } from '../../../core/src/resource/crd.js';
-import type { DefinedResource } from '../../../core/src/resource/define-resource.js';
-import { jsonEqual } from '../../../core/src/support/json.js';
+import { type Client, customResourceDefinition, type DefinedResource } from '../../../core/src/index.js';
+import { type CrdManifest, jsonEqual } from '../../../core/src/internal.js';
+import { CustomResourceDefinition } from '../../../core/src/kinds.js';
 import { breakingChanges } from '../crd-changes.js';
 
 /** Lines that say what installing this kind's CRD changes in the cluster. */

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
-import type { Environment } from '../../../core/src/config/environment.js';
+import type { Environment } from '../../../core/src/internal.js';
 import { LOCAL_CONTEXT } from '../../../testing/src/control-plane/access.js';
 import { type ControlPlane, startControlPlane } from '../../../testing/src/control-plane/index.js';
 import type { ClusterFlags } from '../project.js';

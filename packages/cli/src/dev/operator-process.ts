@@ -1,5 +1,5 @@
 // The process that DevCluster.run starts. Its parent's going, for whatever reason, is the request to stop.
-import { Runtime } from '../../../core/src/operator/runtime.js';
+import { Runtime } from '../../../core/src/internal.js';
 import { definedResources, installCrds } from '../../../testing/src/kit/crds.js';
 import { withCluster } from '../cluster-client.js';
 import { loadOperator } from '../load-operator.js';

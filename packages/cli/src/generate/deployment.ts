@@ -1,4 +1,4 @@
-import type { OperatorSpec } from '../../../core/src/config/specs.js';
+import type { OperatorSpec } from '../../../core/src/internal.js';
 import type { HelmExpression } from '../yaml-text.js';
 import type { Installation } from './installation.js';
 

@@ -1,8 +1,6 @@
 import { statSync } from 'node:fs';
-import type { OperatorDefinition } from '../../../core/src/config/definition.js';
-import type { Environment } from '../../../core/src/config/environment.js';
-import { resolveConfiguration } from '../../../core/src/config/resolve.js';
-import { StartupError } from '../../../core/src/support/errors.js';
+import { StartupError } from '../../../core/src/index.js';
+import { type Environment, type OperatorDefinition, resolveConfiguration } from '../../../core/src/internal.js';
 import { checkOneVersionEach, tellOfCrdWarnings } from '../crd-warnings.js';
 import { inspect } from '../inspect.js';
 import { loadCurrentOperator } from '../load-operator.js';

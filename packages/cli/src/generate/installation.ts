@@ -1,8 +1,13 @@
-import type { Assembly } from '../../../core/src/operator/assembly.js';
-import { type Grants, requiredPermissions } from '../../../core/src/operator/permissions.js';
-import { type CrdManifest, customResourceDefinition } from '../../../core/src/resource/crd.js';
-import { DNS_LABEL_RULE, isDnsLabel } from '../../../core/src/config/names.js';
-import type { OperatorSpec } from '../../../core/src/config/specs.js';
+import { customResourceDefinition } from '../../../core/src/index.js';
+import {
+  type Assembly,
+  type CrdManifest,
+  DNS_LABEL_RULE,
+  type Grants,
+  isDnsLabel,
+  type OperatorSpec,
+  requiredPermissions,
+} from '../../../core/src/internal.js';
 import { definedResources } from '../../../testing/src/kit/crds.js';
 
 /** All that the manifests are made from. */

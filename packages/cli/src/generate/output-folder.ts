@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { parse } from 'yaml';
-import type { CrdManifest } from '../../../core/src/resource/crd.js';
+import type { CrdManifest } from '../../../core/src/internal.js';
 import { breakingChanges } from '../crd-changes.js';
 import { CRD_FOLDER, type Files, GENERATED_MARK } from './layouts.js';
 

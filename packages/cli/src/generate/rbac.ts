@@ -1,4 +1,4 @@
-import type { PolicyRule } from '../../../core/src/operator/permissions.js';
+import type { PolicyRule } from '../../../core/src/internal.js';
 import type { HelmExpression } from '../yaml-text.js';
 import { labelsOf } from './deployment.js';
 import type { Installation } from './installation.js';

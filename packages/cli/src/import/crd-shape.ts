@@ -1,7 +1,6 @@
 // The parts of a CRD that the import reads. A field with no value counts as absent, as it does for the API server.
 import { z } from 'zod';
-import { checkNames } from '../../../core/src/resource/names.js';
-import { messageOf } from '../../../core/src/support/errors.js';
+import { checkNames, messageOf } from '../../../core/src/internal.js';
 
 const flag = z.boolean().nullish();
 

@@ -1,8 +1,6 @@
 import { createReadStream, statSync } from 'node:fs';
 import { type Document, LineCounter, parseAllDocuments } from 'yaml';
-import { pasteMistake } from '../../../core/src/config/pasted-text.js';
-import { messageOf } from '../../../core/src/support/errors.js';
-import { isObject, type JsonObject } from '../../../core/src/support/json.js';
+import { isObject, type JsonObject, messageOf, pasteMistake } from '../../../core/src/internal.js';
 import { inert, tell } from '../terminal.js';
 
 const LARGEST_FILE = 16 * 1024 * 1024;

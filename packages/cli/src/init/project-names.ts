@@ -1,6 +1,5 @@
 import { basename, resolve } from 'node:path';
-import { DNS_LABEL_RULE, isDnsLabel, kebabCase } from '../../../core/src/config/names.js';
-import { isSubdomain, pluralOf } from '../../../core/src/resource/names.js';
+import { DNS_LABEL_RULE, isDnsLabel, isSubdomain, kebabCase, pluralOf } from '../../../core/src/internal.js';
 import { SDK_NAME } from '../sdk-copy.js';
 
 export interface NameFlags {

@@ -1,10 +1,16 @@
 // Turns dry-run writes into changes that are fit to show.
-import { HASH_ANNOTATION, MARK_PREFIX } from '../../../core/src/apply/marks.js';
-import type { PreviewedWrite } from '../../../core/src/client/write-observer.js';
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
-import { isSecretType } from '../../../core/src/resource/resource-type.js';
-import { isObject, type JsonObject, own } from '../../../core/src/support/json.js';
-import { REDACTED, type Redactor } from '../../../core/src/support/redactor.js';
+import type { KubernetesObject } from '../../../core/src/index.js';
+import {
+  HASH_ANNOTATION,
+  isObject,
+  isSecretType,
+  type JsonObject,
+  MARK_PREFIX,
+  own,
+  type PreviewedWrite,
+  REDACTED,
+  type Redactor,
+} from '../../../core/src/internal.js';
 import { type FieldChange, fieldChanges } from './field-diff.js';
 
 export interface Change {

@@ -1,4 +1,4 @@
-import { isObject, jsonEqual, own } from '../../../core/src/support/json.js';
+import { isObject, jsonEqual, own } from '../../../core/src/internal.js';
 
 /** One field that differs. A side on which it does not exist is absent. */
 export interface FieldChange {

@@ -1,6 +1,4 @@
-import type { Controller } from '../../../core/src/controller/controller.js';
-import type { RunRecord } from '../../../core/src/controller/history.js';
-import { parseKey } from '../../../core/src/resource/object.js';
+import { type Controller, parseKey, type RunRecord } from '../../../core/src/internal.js';
 import type { Change } from './changes.js';
 
 /** What a preview learns besides the writes to Kubernetes. */

@@ -1,16 +1,18 @@
-import { objectPath } from '../../../core/src/client/paths.js';
-import { hasCode } from '../../../core/src/client/errors.js';
-import { addSecretValues } from '../../../core/src/client/secret-values.js';
-import type { PreviewedWrite } from '../../../core/src/client/write-observer.js';
-import type { Controller } from '../../../core/src/controller/controller.js';
-import type { RunRecord } from '../../../core/src/controller/history.js';
-import type { Assembly } from '../../../core/src/operator/assembly.js';
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
-import { isSecretType } from '../../../core/src/resource/resource-type.js';
-import { isObject } from '../../../core/src/support/json.js';
-import { cutAtNestingLimit } from '../../../core/src/support/nesting.js';
-import { Redactor } from '../../../core/src/support/redactor.js';
-import { Semaphore } from '../../../core/src/support/semaphore.js';
+import type { KubernetesObject } from '../../../core/src/index.js';
+import {
+  addSecretValues,
+  type Assembly,
+  type Controller,
+  cutAtNestingLimit,
+  hasCode,
+  isObject,
+  isSecretType,
+  objectPath,
+  type PreviewedWrite,
+  Redactor,
+  type RunRecord,
+  Semaphore,
+} from '../../../core/src/internal.js';
 import type { ObservedWrite } from './changes.js';
 
 const READS_AT_ONCE = 16;

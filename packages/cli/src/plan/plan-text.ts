@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import { diffArrays } from 'diff';
-import { keyOf } from '../../../core/src/resource/object.js';
+import { keyOf } from '../../../core/src/internal.js';
 import { inert } from '../terminal.js';
 import { yamlText } from '../yaml-text.js';
 import type { Change } from './changes.js';

@@ -1,5 +1,4 @@
-import { DNS_LABEL_RULE, isDnsLabel } from '../../../core/src/config/names.js';
-import { toMilliseconds } from '../../../core/src/support/duration.js';
+import { DNS_LABEL_RULE, isDnsLabel, toMilliseconds } from '../../../core/src/internal.js';
 import { loadCurrentOperator } from '../load-operator.js';
 import { type ClusterFlags, withProfile } from '../project.js';
 import { print } from '../terminal.js';

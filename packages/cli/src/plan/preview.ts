@@ -1,14 +1,18 @@
-import type { OperatorDefinition } from '../../../core/src/config/definition.js';
-import { resolveConfiguration, type ResolveOptions } from '../../../core/src/config/resolve.js';
-import type { WiredController } from '../../../core/src/config/wired.js';
-import type { Assembly } from '../../../core/src/operator/assembly.js';
-import { Runtime } from '../../../core/src/operator/runtime.js';
-import { CustomResourceDefinition } from '../../../core/src/resource/built-in.js';
-import { type CrdManifest, customResourceDefinition } from '../../../core/src/resource/crd.js';
-import { qualifiedName } from '../../../core/src/resource/resource-type.js';
-import { withDeadline } from '../../../core/src/support/deadline.js';
-import { messageOf } from '../../../core/src/support/errors.js';
-import { hasCode } from '../../../core/src/client/errors.js';
+import { customResourceDefinition } from '../../../core/src/index.js';
+import {
+  type Assembly,
+  type CrdManifest,
+  hasCode,
+  messageOf,
+  type OperatorDefinition,
+  qualifiedName,
+  resolveConfiguration,
+  type ResolveOptions,
+  Runtime,
+  type WiredController,
+  withDeadline,
+} from '../../../core/src/internal.js';
+import { CustomResourceDefinition } from '../../../core/src/kinds.js';
 import { definedResources } from '../../../testing/src/kit/crds.js';
 import { breakingChanges } from '../crd-changes.js';
 import { silenced } from '../inspect.js';

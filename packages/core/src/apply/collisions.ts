@@ -1,5 +1,5 @@
 // A refusal's causes name fields near a collision, not always on it. So dry runs find out which leftovers must go.
-import type { StatusCause } from '../client/errors.js';
+import type { StatusCause } from '../transport/errors.js';
 import { type FieldPath, namesInCause, namesOf, overlaps, startsWith } from './field-paths.js';
 import type { Leftover } from './local-merge.js';
 

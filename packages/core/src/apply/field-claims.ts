@@ -1,5 +1,5 @@
 import { compact, type FieldOwner, fieldOwnersOf, type FieldSet } from '../cache/compact.js';
-import { ApiError } from '../client/errors.js';
+import { ApiError } from '../transport/errors.js';
 import type { ServerClient } from '../client/server-client.js';
 import { type KubernetesObject, keyOf, type ManagedFieldsEntry, type Patch } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';

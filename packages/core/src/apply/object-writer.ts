@@ -2,7 +2,7 @@ import type { KeepRule } from '../api/keep.js';
 import type { Matcher } from '../api/relations.js';
 import { compact } from '../cache/compact.js';
 import type { Manifest } from '../client/client.js';
-import { hasCode } from '../client/errors.js';
+import { hasCode } from '../transport/errors.js';
 import type { ServerClient } from '../client/server-client.js';
 import { type Desired, type KubernetesObject, keyOf } from '../resource/object.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';

@@ -1,5 +1,5 @@
 // A quota's refusal has no causes, so this alone reads a message. It is matched whole, which no name can imitate.
-import { hasCode } from '../client/errors.js';
+import { hasCode } from '../transport/errors.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
 
 const EXCEEDED = /^\S+ "[^"]*" is forbidden: exceeded quota: \S+, requested: (\S+), used: (\S+), limited: (\S+)$/;

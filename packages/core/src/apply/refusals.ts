@@ -1,4 +1,4 @@
-import { ApiError, hasCode, type StatusCause } from '../client/errors.js';
+import { ApiError, hasCode, type StatusCause } from '../transport/errors.js';
 import type { ServerClient } from '../client/server-client.js';
 import type { KubernetesObject, Patch } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';

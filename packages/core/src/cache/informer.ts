@@ -1,5 +1,5 @@
 import { isKindGone } from '../client/discovery.js';
-import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../client/errors.js';
+import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../transport/errors.js';
 import { collectionPath, query } from '../client/paths.js';
 import { PAGE_SIZE, type ServerClient } from '../client/server-client.js';
 import { formatSelector } from '../resource/label-selector.js';

@@ -1,4 +1,4 @@
-import { hasCode } from '../client/errors.js';
+import { hasCode } from '../transport/errors.js';
 import type { Requirement } from '../resource/label-selector.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';

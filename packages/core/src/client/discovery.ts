@@ -1,5 +1,5 @@
 import type { ResourceType } from '../resource/resource-type.js';
-import type { Transport } from './transport.js';
+import type { Transport } from '../transport/transport.js';
 
 interface Groups {
   readonly groups: readonly {

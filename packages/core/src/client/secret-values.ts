@@ -1,6 +1,6 @@
 import { isObject } from '../support/json.js';
 import { Redactor } from '../support/redactor.js';
-import { ApiError } from './errors.js';
+import { ApiError } from '../transport/errors.js';
 
 /** Teaches a redactor the values of a Secret, or of a patch for one. */
 export function addSecretValues(redactor: Redactor, secret: unknown): void {

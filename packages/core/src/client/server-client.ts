@@ -14,10 +14,10 @@ import {
   type WriteRequestOptions,
 } from './client.js';
 import { isKindGone } from './discovery.js';
-import { ApiError, hasCode, isAbsent } from './errors.js';
+import { ApiError, hasCode, isAbsent } from '../transport/errors.js';
 import { collectionPath, objectPath, query } from './paths.js';
 import { withoutSecretValues } from './secret-values.js';
-import type { ApiRequest, Transport } from './transport.js';
+import type { ApiRequest, Transport } from '../transport/transport.js';
 import type { PreviewedWrite, WriteObserver, WriteOutcome } from './write-observer.js';
 
 export interface ServerClientOptions {

@@ -1,11 +1,11 @@
 import type { Context } from '../api/context.js';
 import { DependentsError } from '../api/reconciler.js';
-import { ApiError } from '../client/errors.js';
-import type { ControllerSpec } from '../config/specs.js';
+import { ApiError } from '../transport/errors.js';
+import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { backoffDelay, jittered } from '../support/backoff.js';
 import type { RunRecord } from './history.js';
-import type { Ending } from './reconciliation.js';
+import type { Ending } from './run/reconciliation.js';
 
 /** Resyncs fall on this many instants, since Node.js keeps a timer list for each distinct delay. */
 const RESYNC_STEPS = 100;

@@ -3,8 +3,8 @@ import type { Namespaces } from '../api/options.js';
 import { isPaused } from '../apply/marks.js';
 import { CacheView, type Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
-import type { ControllerSpec, OperatorSpec } from '../config/specs.js';
-import type { WiredController } from '../config/wired.js';
+import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
+import type { WiredController } from '../spec/wired.js';
 import type { Host } from '../dependents/runner.js';
 import { createRunner, type SharedByClass } from '../dependents/runners.js';
 import { Workflow } from '../dependents/workflow.js';
@@ -21,11 +21,11 @@ import type { History, RunRecord } from './history.js';
 import { MissedCleanups } from './missed-cleanups.js';
 import { NamespaceScope } from './namespace-scope.js';
 import { primaryEvent } from './primary-events.js';
-import { Superseded } from './primary-writer.js';
-import { type Ending, failureOf, Reconciliation } from './reconciliation.js';
+import { Superseded } from './run/primary-writer.js';
+import { type Ending, failureOf, Reconciliation } from './run/reconciliation.js';
 import { RunReporter } from './run-reporter.js';
-import { type RunServices, RunState, writerOf } from './run-state.js';
-import { StatusWriter } from './status-writer.js';
+import { type RunServices, RunState, writerOf } from './run/run-state.js';
+import { StatusWriter } from './run/status-writer.js';
 import { Verdicts, type Voter } from './verdicts.js';
 
 export type ControllerServices = Pick<

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { RecordedEvent } from '../api/context.js';
-import { hasCode } from '../client/errors.js';
+import { hasCode } from '../transport/errors.js';
 import type { ServerClient } from '../client/server-client.js';
 import { Event } from '../resource/built-in.js';
 import type { KubernetesObject, ObjectKey } from '../resource/object.js';

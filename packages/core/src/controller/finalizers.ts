@@ -1,5 +1,5 @@
 import { finalizerPrefix } from '../config/names.js';
-import type { ControllerSpec, OperatorSpec } from '../config/specs.js';
+import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
 

@@ -1,6 +1,6 @@
 import { isPaused } from '../apply/marks.js';
 import type { Change } from '../cache/store.js';
-import type { ControllerSpec } from '../config/specs.js';
+import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { systemClock } from '../support/clock.js';
 import { RecentMap } from '../support/recent-map.js';

@@ -1,7 +1,7 @@
 import type { Namespaces } from '../api/options.js';
 import { CacheView } from '../cache/cache-view.js';
 import type { Caches } from '../cache/caches.js';
-import type { ControllerSpec } from '../config/specs.js';
+import type { ControllerSpec } from '../spec/specs.js';
 import { Namespace } from '../resource/built-in.js';
 
 /** Says which namespaces a controller watches, now and whenever that changes: a list, or those that a selector picks. */

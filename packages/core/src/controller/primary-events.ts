@@ -1,8 +1,8 @@
 import { isPaused } from '../apply/marks.js';
-import type { ControllerSpec } from '../config/specs.js';
+import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { isHeldBy } from './finalizers.js';
-import { keepsConditions } from './status-writer.js';
+import { keepsConditions } from './run/status-writer.js';
 import { isOnlyNewVerdict } from './status.js';
 
 export interface PrimaryEvent {

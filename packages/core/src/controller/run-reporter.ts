@@ -5,9 +5,9 @@ import { messageOf } from '../support/errors.js';
 import type { WorkQueue } from '../support/work-queue.js';
 import { markSpanFailed } from '../telemetry/tracing.js';
 import { History, type RunRecord } from './history.js';
-import type { Ending } from './reconciliation.js';
-import type { RunState } from './run-state.js';
-import { OutdatedCrdError } from './status-schema.js';
+import type { Ending } from './run/reconciliation.js';
+import type { RunState } from './run/run-state.js';
+import { OutdatedCrdError } from './run/status-schema.js';
 import { shorten } from './status.js';
 
 const ACTIONS_PER_LINE = 10;

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DependentResult, Outcome } from '../api/context.js';
-import type { DependentSpec } from '../config/specs.js';
-import type { WiredDependent } from '../config/wired.js';
+import type { DependentSpec } from '../spec/specs.js';
+import type { WiredDependent } from '../spec/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { keyOf } from '../resource/object.js';
 import { isOfType, isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';

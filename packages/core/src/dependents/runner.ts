@@ -4,7 +4,7 @@ import type { CacheView, Origin } from '../cache/cache-view.js';
 import type { Caches } from '../cache/caches.js';
 import type { Change } from '../cache/store.js';
 import type { ServerClient } from '../client/server-client.js';
-import type { ControllerSpec } from '../config/specs.js';
+import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import type { Knowable, Unknown } from '../support/unknown.js';

@@ -1,13 +1,13 @@
-import type { ControllerSpec, DependentSpec } from '../config/specs.js';
-import type { WiredDependent } from '../config/wired.js';
+import type { ControllerSpec, DependentSpec } from '../spec/specs.js';
+import type { WiredDependent } from '../spec/wired.js';
 import type { Class } from '../support/types.js';
-import { IdHolders } from './external-id-holders.js';
-import { ExternalRunner } from './external-runner.js';
-import { OwnedRunner } from './owned-runner.js';
-import { ReadRunner } from './read-runner.js';
+import { IdHolders } from './external/external-id-holders.js';
+import { ExternalRunner } from './external/external-runner.js';
+import { OwnedRunner } from './owned/owned-runner.js';
+import { ReadRunner } from './read/read-runner.js';
 import type { Host, Runner } from './runner.js';
-import { SharedObjects } from './shared-objects.js';
-import { SharedRunner } from './shared-runner.js';
+import { SharedObjects } from './shared/shared-objects.js';
+import { SharedRunner } from './shared/shared-runner.js';
 
 /** What the controllers of one operator have in common when they declare the same dependent class. */
 export class SharedByClass {

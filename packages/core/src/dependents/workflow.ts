@@ -1,4 +1,4 @@
-import type { DependentSpec } from '../config/specs.js';
+import type { DependentSpec } from '../spec/specs.js';
 import { qualifiedName } from '../resource/resource-type.js';
 import { asError, messageOf } from '../support/errors.js';
 import { assertWithinNestingLimit } from '../support/nesting.js';

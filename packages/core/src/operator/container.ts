@@ -1,14 +1,14 @@
 import type { Reconciler } from '../api/reconciler.js';
-import type { InjectionToken, OperatorDefinition, Resolve } from '../config/definition.js';
-import { classesOfController, ServiceGraph } from '../config/service-graph.js';
-import { sharedClashes } from '../config/shared-clashes.js';
-import type { DependentSpec, OperatorSpec } from '../config/specs.js';
-import type { WiredController, WiredDependent } from '../config/wired.js';
+import type { InjectionToken, OperatorDefinition, Resolve } from '../api/definition.js';
+import { classesOfController, ServiceGraph } from '../inject/service-graph.js';
+import { sharedClashes } from '../spec/shared-clashes.js';
+import type { DependentSpec, OperatorSpec } from '../spec/specs.js';
+import type { WiredController, WiredDependent } from '../spec/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { StartupError } from '../support/errors.js';
 import { Redactor } from '../support/redactor.js';
 import type { Class } from '../support/types.js';
-import { type Scope, Services } from './services.js';
+import { type Scope, Services } from '../inject/services.js';
 import { wireDependent } from './wire-dependent.js';
 
 export type BuiltIns = ReadonlyMap<InjectionToken, unknown>;

@@ -1,5 +1,5 @@
-import { ConnectionError, hasCode } from '../client/errors.js';
-import type { Transport } from '../client/transport.js';
+import { ConnectionError, hasCode } from '../transport/errors.js';
+import type { Transport } from '../transport/transport.js';
 import { pause } from '../support/clock.js';
 import { messageOf, StartupError } from '../support/errors.js';
 

@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import type { WiredController } from '../config/wired.js';
+import type { WiredController } from '../spec/wired.js';
 
 const METHODS = ['initContext', 'reconcile', 'cleanup', 'onError'] as const;
 

@@ -1,5 +1,5 @@
 import type { Namespaces } from '../api/options.js';
-import { isReconciler } from '../config/declarations.js';
+import { isReconciler } from '../spec/declarations.js';
 import type {
   InjectionToken,
   OperatorConfig,
@@ -7,8 +7,8 @@ import type {
   Provider,
   ProviderEntry,
   Registration,
-} from '../config/definition.js';
-import type { Overrider } from '../config/overrider.js';
+} from '../api/definition.js';
+import type { Overrider } from '../api/overrider.js';
 import type { ObjectKey } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import type { Class } from '../support/types.js';

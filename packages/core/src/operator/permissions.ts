@@ -1,7 +1,7 @@
 import type { Namespaces, Permission } from '../api/options.js';
-import type { ControllerSpec, OperatorSpec } from '../config/specs.js';
-import type { WiredController, WiredDependent } from '../config/wired.js';
-import { needsFinalizer } from '../controller/reconciliation.js';
+import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
+import type { WiredController, WiredDependent } from '../spec/wired.js';
+import { needsFinalizer } from '../controller/run/reconciliation.js';
 import { Event, Lease, Namespace } from '../resource/built-in.js';
 import { isDefined } from '../resource/define-resource.js';
 import type { ResourceType } from '../resource/resource-type.js';

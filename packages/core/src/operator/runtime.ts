@@ -1,20 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Namespaces } from '../api/options.js';
-import type { Connection } from '../client/connect.js';
-import type { OperatorDefinition } from '../config/definition.js';
+import type { Connection } from '../transport/connect.js';
+import type { OperatorDefinition } from '../api/definition.js';
 import { choices, DNS_LABEL_RULE, isDnsLabel } from '../config/names.js';
 import type { Controller } from '../controller/controller.js';
-import { keepsConditions } from '../controller/status-writer.js';
+import { keepsConditions } from '../controller/run/status-writer.js';
 import type { ObjectKey } from '../resource/object.js';
 import { qualifiedName } from '../resource/resource-type.js';
 import { withDeadline } from '../support/deadline.js';
 import { messageOf } from '../support/errors.js';
 import { assemble, type Assembly, type AssemblyOptions } from './assembly.js';
-import { explain, type Explanation, isNamed } from './explanation.js';
+import { explain, type Explanation, isNamed } from '../serve/explanation.js';
 import { checkServerAnswers } from './first-contact.js';
-import { HttpServer } from './http-server.js';
-import { LeaderElector } from './leader-election.js';
+import { HttpServer } from '../serve/http-server.js';
+import { LeaderElector } from '../leadership/leader-election.js';
 import { misspelledMethods } from './misspelled-methods.js';
 
 /** What aborted runs, and Events still on their way, get after the drain. */

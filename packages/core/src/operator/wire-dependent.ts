@@ -1,9 +1,9 @@
 import type { AnyDependent } from '../api/context.js';
-import { isResourceType } from '../config/declarations.js';
-import { isClass } from '../config/injection.js';
+import { isResourceType } from '../spec/declarations.js';
+import { isClass } from '../inject/injection.js';
 import { nameOf } from '../config/names.js';
-import type { DependentSpec, Role } from '../config/specs.js';
-import type { WiredDependent } from '../config/wired.js';
+import type { DependentSpec, Role } from '../spec/specs.js';
+import type { WiredDependent } from '../spec/wired.js';
 import { StartupError } from '../support/errors.js';
 import type { Class } from '../support/types.js';
 

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { Throttle } from '../../src/client/throttle.js';
-import { WatchReader } from '../../src/client/watch-reader.js';
+import { Throttle } from '../../src/transport/http/throttle.js';
+import { WatchReader } from '../../src/transport/http/watch-reader.js';
 
 test('however a stream is split and wherever it is cut, exactly the whole lines are delivered', async () => {
   const line = fc.string({ unit: 'grapheme' }).map((text) => JSON.stringify(text));

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { proxyFor } from '../../src/client/proxy.js';
+import { proxyFor } from '../../src/transport/http/proxy.js';
 
 const PROXY = 'http://proxy.test:3128/';
 const chosen = (server: string, env: NodeJS.ProcessEnv, cluster = {}) =>

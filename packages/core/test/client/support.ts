@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { ControlPlaneAccess } from '../../../testing/src/control-plane/index.js';
 import { FaultProxy, type FaultProxyOptions } from '../../../testing/src/faults/fault-proxy.js';
-import { connect, type ConnectOptions } from '../../src/client/connect.js';
-import type { Transport } from '../../src/client/transport.js';
+import { connect, type ConnectOptions } from '../../src/transport/connect.js';
+import type { Transport } from '../../src/transport/transport.js';
 import { Redactor } from '../../src/support/redactor.js';
 import { Logger, type LogLevel } from '../../src/telemetry/logger.js';
 

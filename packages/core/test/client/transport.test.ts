@@ -1,7 +1,7 @@
 import { beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { sharedControlPlane, type ControlPlaneAccess } from '../../../testing/src/control-plane/index.js';
 import { eventually } from '../../../testing/src/eventually.js';
-import { ApiError, ConnectionError } from '../../src/client/errors.js';
+import { ApiError, ConnectionError } from '../../src/transport/errors.js';
 import { behindProxy, Lines, newNamespace, open, watching } from './support.js';
 
 let plane: ControlPlaneAccess;

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { ControllerConfiguration, Dependent, Watch } from '../../src/api/decorators.js';
-import { isReconciler } from '../../src/config/declarations.js';
+import { isReconciler } from '../../src/spec/declarations.js';
 import { defaultFinalizer, isFinalizerName } from '../../src/config/names.js';
 import { ConfigMap, Deployment } from '../../src/kinds.js';
 import {

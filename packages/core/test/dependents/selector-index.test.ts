@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { SelectorIndex } from '../../src/dependents/selector-index.js';
+import { SelectorIndex } from '../../src/dependents/read/selector-index.js';
 import { matchesSelector, parseSelector } from '../../src/resource/label-selector.js';
 
 const requirement = fc.constantFrom('a=1', 'a=2', 'a=', 'b=1', 'a in (1,2)', 'b notin (1)', 'a!=1', 'a', 'b', '!b');

@@ -1,7 +1,7 @@
 import { beforeAll, beforeEach, expect, jest, test } from '@jest/globals';
 import { sharedControlPlane, type ControlPlaneAccess } from '../../../testing/src/control-plane/index.js';
 import { eventually } from '../../../testing/src/eventually.js';
-import { LeaderElector, NotLeaderError, type LeaderElectorOptions } from '../../src/operator/leader-election.js';
+import { LeaderElector, NotLeaderError, type LeaderElectorOptions } from '../../src/leadership/leader-election.js';
 import type { Lease } from '../../src/resource/built-in.js';
 import { systemClock } from '../../src/support/clock.js';
 import { afterTest, behindProxy, Lines, newNamespace } from '../client/support.js';

@@ -1,5 +1,5 @@
-import type { Operator } from '../../../core/src/operator/operator.js';
-import { mapBounded } from '../../../core/src/support/semaphore.js';
+import type { Operator } from '../../../core/src/index.js';
+import { mapBounded } from '../../../core/src/internal.js';
 import { eventually } from '../eventually.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import { type CrashPoint, Crasher } from './crasher.js';

@@ -1,6 +1,5 @@
-import { collectionPath } from '../../../core/src/client/paths.js';
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
-import { isOfType, type ResourceType } from '../../../core/src/resource/resource-type.js';
+import type { KubernetesObject, ResourceType } from '../../../core/src/index.js';
+import { collectionPath, isOfType } from '../../../core/src/internal.js';
 import { eventually } from '../eventually.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import { collectionPathOf, objectPathOf } from './writes.js';

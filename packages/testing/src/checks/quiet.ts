@@ -1,4 +1,4 @@
-import type { Operator } from '../../../core/src/operator/operator.js';
+import type { Operator } from '../../../core/src/index.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import { differences, listed } from './differences.js';
 import { rehearse, type Scenario } from './rehearsal.js';

@@ -1,5 +1,5 @@
-import type { Operator } from '../../../core/src/operator/operator.js';
-import { type PolicyRule, requiredPermissions } from '../../../core/src/operator/permissions.js';
+import type { Operator } from '../../../core/src/index.js';
+import { type PolicyRule, requiredPermissions } from '../../../core/src/internal.js';
 import type { RecordedRequest } from '../faults/recorded-request.js';
 import type { TestOptions } from '../kit/with-operator.js';
 import { listed } from './differences.js';

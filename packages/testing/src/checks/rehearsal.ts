@@ -1,6 +1,5 @@
-import type { Operator } from '../../../core/src/operator/operator.js';
-import { asError } from '../../../core/src/support/errors.js';
-import { applyMergePatch, type JsonObject } from '../../../core/src/support/json.js';
+import type { Operator } from '../../../core/src/index.js';
+import { applyMergePatch, asError, type JsonObject } from '../../../core/src/internal.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import { type Hooks, runTest, type TestOptions } from '../kit/with-operator.js';
 import { objectPathOf } from './writes.js';

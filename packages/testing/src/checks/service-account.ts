@@ -1,11 +1,5 @@
-import type { Grants, PolicyRule } from '../../../core/src/operator/permissions.js';
-import {
-  ClusterRole,
-  ClusterRoleBinding,
-  Role,
-  RoleBinding,
-  ServiceAccount,
-} from '../../../core/src/resource/built-in.js';
+import type { Grants, PolicyRule } from '../../../core/src/internal.js';
+import { ClusterRole, ClusterRoleBinding, Role, RoleBinding, ServiceAccount } from '../../../core/src/kinds.js';
 import { eventually } from '../eventually.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 

@@ -1,7 +1,12 @@
-import { type FieldPath, formatPath } from '../../../core/src/apply/field-paths.js';
-import { EXTERNAL_IDS_ANNOTATION, HASH_ANNOTATION } from '../../../core/src/apply/marks.js';
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
-import { canonical, isObject } from '../../../core/src/support/json.js';
+import type { KubernetesObject } from '../../../core/src/index.js';
+import {
+  canonical,
+  EXTERNAL_IDS_ANNOTATION,
+  type FieldPath,
+  formatPath,
+  HASH_ANNOTATION,
+  isObject,
+} from '../../../core/src/internal.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import type { TestOptions } from '../kit/with-operator.js';
 import { objectsOf } from './objects.js';

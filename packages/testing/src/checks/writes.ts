@@ -1,4 +1,4 @@
-import type { Runtime } from '../../../core/src/operator/runtime.js';
+import type { Runtime } from '../../../core/src/internal.js';
 import type { RecordedRequest } from '../faults/recorded-request.js';
 
 /** Events and Leases are no part of the state, and their number depends on timing. */

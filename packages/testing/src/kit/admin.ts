@@ -1,6 +1,4 @@
-import { connect } from '../../../core/src/client/connect.js';
-import { ServerClient } from '../../../core/src/client/server-client.js';
-import { Redactor } from '../../../core/src/support/redactor.js';
+import { connect, Redactor, ServerClient } from '../../../core/src/internal.js';
 import { RecordingLogger } from './recording-logger.js';
 
 /** A client that stands for the people and programs around an operator. */

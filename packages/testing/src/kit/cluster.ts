@@ -1,8 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import type { Client, Manifest } from '../../../core/src/client/client.js';
-import { Namespace } from '../../../core/src/resource/built-in.js';
-import type { Condition, Desired, KubernetesObject, ObjectKey, Patch } from '../../../core/src/resource/object.js';
-import type { ResourceType } from '../../../core/src/resource/resource-type.js';
+import type {
+  Client,
+  Condition,
+  Desired,
+  KubernetesObject,
+  Manifest,
+  ObjectKey,
+  ResourceType,
+} from '../../../core/src/index.js';
+import type { Patch } from '../../../core/src/internal.js';
+import { Namespace } from '../../../core/src/kinds.js';
 import { eventually } from '../eventually.js';
 import { readyStatusOf } from './workloads.js';
 

@@ -1,9 +1,11 @@
-import type { Client } from '../../../core/src/client/client.js';
-import type { WiredController } from '../../../core/src/config/wired.js';
-import { CustomResourceDefinition } from '../../../core/src/resource/built-in.js';
-import { customResourceDefinition } from '../../../core/src/resource/crd.js';
-import { type DefinedResource, isDefined } from '../../../core/src/resource/define-resource.js';
-import { qualifiedName, type ResourceType } from '../../../core/src/resource/resource-type.js';
+import {
+  type Client,
+  customResourceDefinition,
+  type DefinedResource,
+  type ResourceType,
+} from '../../../core/src/index.js';
+import { isDefined, qualifiedName, type WiredController } from '../../../core/src/internal.js';
+import { CustomResourceDefinition } from '../../../core/src/kinds.js';
 import { eventually } from '../eventually.js';
 
 /** The kinds made by `defineResource` among the primaries, dependents and permissions, once each. */

@@ -1,5 +1,4 @@
-import { parseKey } from '../../../core/src/resource/object.js';
-import { asError } from '../../../core/src/support/errors.js';
+import { asError, parseKey } from '../../../core/src/internal.js';
 import { explanationText } from '../explanation-text.js';
 import type { OperatorTest } from './operator-test.js';
 import type { LogLine } from './recording-logger.js';

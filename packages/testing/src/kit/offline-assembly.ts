@@ -1,7 +1,5 @@
-import type { OperatorDefinition } from '../../../core/src/config/definition.js';
-import type { ResolveOptions } from '../../../core/src/config/resolve.js';
-import { assemble, type Assembly } from '../../../core/src/operator/assembly.js';
-import { StartupError } from '../../../core/src/support/errors.js';
+import { StartupError } from '../../../core/src/index.js';
+import { assemble, type Assembly, type OperatorDefinition, type ResolveOptions } from '../../../core/src/internal.js';
 
 const HINT = "A test does not read the process's variables. Give it the `env` option, or the value in `config`.";
 

@@ -1,8 +1,5 @@
-import type { Namespaces } from '../../../core/src/api/options.js';
-import type { Client } from '../../../core/src/client/client.js';
-import type { Explanation } from '../../../core/src/operator/explanation.js';
-import type { Runtime } from '../../../core/src/operator/runtime.js';
-import type { ResourceType } from '../../../core/src/resource/resource-type.js';
+import type { Client, Namespaces, ResourceType } from '../../../core/src/index.js';
+import type { Explanation, Runtime } from '../../../core/src/internal.js';
 import type { ControlPlaneAccess } from '../control-plane/index.js';
 import type { FaultProxy } from '../faults/fault-proxy.js';
 import { TestCluster, type TestKey } from './cluster.js';

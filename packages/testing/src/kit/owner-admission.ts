@@ -1,8 +1,6 @@
-import type { WiredController } from '../../../core/src/config/wired.js';
-import { blocksOwnerDeletion } from '../../../core/src/operator/permissions.js';
-import { Role, RoleBinding } from '../../../core/src/resource/built-in.js';
-import { qualifiedName, type ResourceType } from '../../../core/src/resource/resource-type.js';
-import { messageOf } from '../../../core/src/support/errors.js';
+import type { ResourceType } from '../../../core/src/index.js';
+import { blocksOwnerDeletion, messageOf, qualifiedName, type WiredController } from '../../../core/src/internal.js';
+import { Role, RoleBinding } from '../../../core/src/kinds.js';
 import { eventually } from '../eventually.js';
 import type { OperatorTest } from './operator-test.js';
 

@@ -1,4 +1,4 @@
-import { type LogFields, Logger, type LogLevel } from '../../../core/src/telemetry/logger.js';
+import { type LogFields, Logger, type LogLevel } from '../../../core/src/index.js';
 
 /** One line of an operator's log, with its fields beside its message. */
 export type LogLine = LogFields & { readonly level: LogLevel; readonly message: string };

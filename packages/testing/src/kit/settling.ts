@@ -1,8 +1,5 @@
-import type { Informer } from '../../../core/src/cache/informer.js';
-import type { Client } from '../../../core/src/client/client.js';
-import type { Runtime } from '../../../core/src/operator/runtime.js';
-import { formatSelector } from '../../../core/src/resource/label-selector.js';
-import { keyOf } from '../../../core/src/resource/object.js';
+import type { Client } from '../../../core/src/index.js';
+import { formatSelector, type Informer, keyOf, type Runtime } from '../../../core/src/internal.js';
 import { eventually } from '../eventually.js';
 
 /** Resolves when the operator has seen all that the server holds, and has nothing left to do but for timers. */

@@ -1,11 +1,12 @@
-import type { OperatorDefinition } from '../../../core/src/config/definition.js';
-import { resolveConfiguration } from '../../../core/src/config/resolve.js';
-import type { Operator } from '../../../core/src/operator/operator.js';
-import { Runtime } from '../../../core/src/operator/runtime.js';
-import type { DefinedResource } from '../../../core/src/resource/define-resource.js';
-import { qualifiedName, type ResourceType } from '../../../core/src/resource/resource-type.js';
-import { applyMergePatch, type JsonObject } from '../../../core/src/support/json.js';
-import { Logger } from '../../../core/src/telemetry/logger.js';
+import { type DefinedResource, Logger, type Operator, type ResourceType } from '../../../core/src/index.js';
+import {
+  applyMergePatch,
+  type JsonObject,
+  type OperatorDefinition,
+  qualifiedName,
+  resolveConfiguration,
+  Runtime,
+} from '../../../core/src/internal.js';
 import { LOCAL_CONTEXT } from '../control-plane/access.js';
 import { type ControlPlaneAccess, sharedControlPlane } from '../control-plane/index.js';
 import { FaultProxy } from '../faults/fault-proxy.js';

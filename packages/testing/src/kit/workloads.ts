@@ -1,4 +1,4 @@
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
+import type { KubernetesObject } from '../../../core/src/index.js';
 
 type Workload = KubernetesObject & {
   spec?: { replicas?: number; completions?: number; resources?: { requests?: object } };

@@ -1,14 +1,26 @@
-import type { BulkDependent, KubernetesDependent, SharedDependent } from '../../../core/src/api/dependents.js';
-import type { Reference } from '../../../core/src/api/relations.js';
+import type {
+  BulkDependent,
+  Desired,
+  KubernetesDependent,
+  KubernetesObject,
+  Reference,
+  ResourceType,
+  SharedDependent,
+} from '../../../core/src/index.js';
+import {
+  applyMergePatch,
+  compact,
+  desiredState,
+  keyOf,
+  keyOfReference,
+  parseKey,
+  type Run,
+  type Runner,
+  type Step,
+  targetOf,
+  type WiredDependent,
+} from '../../../core/src/internal.js';
 import { isMap } from 'node:util/types';
-import { desiredState, targetOf } from '../../../core/src/apply/desired-state.js';
-import { compact } from '../../../core/src/cache/compact.js';
-import type { WiredDependent } from '../../../core/src/config/wired.js';
-import { keyOfReference } from '../../../core/src/dependents/mapped-primaries.js';
-import type { Run, Runner, Step } from '../../../core/src/dependents/runner.js';
-import { type Desired, type KubernetesObject, keyOf, parseKey } from '../../../core/src/resource/object.js';
-import type { ResourceType } from '../../../core/src/resource/resource-type.js';
-import { applyMergePatch } from '../../../core/src/support/json.js';
 
 type Any = KubernetesObject;
 type Wanted = Desired<Any>;

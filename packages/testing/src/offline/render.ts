@@ -1,17 +1,26 @@
-import type { AnyDependent, ValueOf } from '../../../core/src/api/context.js';
-import { DependentsError } from '../../../core/src/api/reconciler.js';
-import type { WiredDependent } from '../../../core/src/config/wired.js';
-import { RunState } from '../../../core/src/controller/run-state.js';
-import { Workflow } from '../../../core/src/dependents/workflow.js';
-import type { Assembly } from '../../../core/src/operator/assembly.js';
-import type { Operator } from '../../../core/src/operator/operator.js';
-import { DeletionGate } from '../../../core/src/apply/deletion.js';
-import { Client } from '../../../core/src/client/client.js';
-import { parseSpec } from '../../../core/src/resource/define-resource.js';
-import { type Desired, type KubernetesObject, keyOf, type StatusOf } from '../../../core/src/resource/object.js';
-import { isOfType, type ResourceType } from '../../../core/src/resource/resource-type.js';
-import type { Class } from '../../../core/src/support/types.js';
-import { Logger } from '../../../core/src/telemetry/logger.js';
+import {
+  Client,
+  DependentsError,
+  type Desired,
+  type KubernetesObject,
+  Logger,
+  type Operator,
+  type ResourceType,
+} from '../../../core/src/index.js';
+import {
+  type AnyDependent,
+  type Assembly,
+  type Class,
+  DeletionGate,
+  isOfType,
+  keyOf,
+  parseSpec,
+  RunState,
+  type StatusOf,
+  type ValueOf,
+  type WiredDependent,
+  Workflow,
+} from '../../../core/src/internal.js';
 import type { TestKey } from '../kit/cluster.js';
 import { assembleOffline } from '../kit/offline-assembly.js';
 import { RecordingLogger } from '../kit/recording-logger.js';

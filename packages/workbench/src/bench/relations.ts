@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
+import type { KubernetesObject } from '../../../core/src/index.js';
 import { type Figures, range, type Rig } from './rig.js';
 
 export interface Groups {

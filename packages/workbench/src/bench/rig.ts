@@ -1,11 +1,8 @@
 import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { Informer } from '../../../core/src/cache/informer.js';
-import type { ServerClient } from '../../../core/src/client/server-client.js';
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
-import type { ResourceType } from '../../../core/src/resource/resource-type.js';
-import { mapBounded } from '../../../core/src/support/semaphore.js';
+import type { KubernetesObject, ResourceType } from '../../../core/src/index.js';
+import { Informer, mapBounded, type ServerClient } from '../../../core/src/internal.js';
 import { type ControlPlane, startControlPlane } from '../../../testing/src/control-plane/index.js';
 import { eventually } from '../../../testing/src/eventually.js';
 import { connectAs } from '../../../testing/src/kit/admin.js';

@@ -1,9 +1,8 @@
 // For each sample: the edits that users and third parties make, and the state that must follow from its primaries.
 import assert from 'node:assert/strict';
 import pg from 'pg';
-import { ConfigMap, Deployment, Ingress, Secret, Service } from '../../../core/src/resource/built-in.js';
-import type { KubernetesObject } from '../../../core/src/resource/object.js';
-import type { ResourceType } from '../../../core/src/resource/resource-type.js';
+import type { KubernetesObject, ResourceType } from '../../../core/src/index.js';
+import { ConfigMap, Deployment, Ingress, Secret, Service } from '../../../core/src/kinds.js';
 import type { TestCluster } from '../../../testing/src/kit/cluster.js';
 import type { Sample } from '../sample.js';
 import type { Dice } from '../../../testing/src/dice.js';

@@ -1,6 +1,5 @@
-import { markOf, PAUSED_ANNOTATION } from '../../../../core/src/apply/marks.js';
-import type { KubernetesObject } from '../../../../core/src/resource/object.js';
-import { isObject, type JsonObject, jsonEqual } from '../../../../core/src/support/json.js';
+import type { KubernetesObject } from '../../../../core/src/index.js';
+import { isObject, jsonEqual, type JsonObject, markOf, PAUSED_ANNOTATION } from '../../../../core/src/internal.js';
 import { UID } from '../state.js';
 import type { Step } from './step.js';
 import type { Surveyed } from './survey.js';

@@ -1,4 +1,4 @@
-import type { Operator } from '../../../../core/src/operator/operator.js';
+import type { Operator } from '../../../../core/src/index.js';
 import { rehearse, type Scenario, withoutLease } from '../rehearsal.js';
 import type { CheckOptions } from '../state.js';
 import { copyDependent, copyPrimary, renameDependent, renamePrimary } from './copies.js';

@@ -1,4 +1,4 @@
-import type { KubernetesObject } from '../../../../core/src/resource/object.js';
+import type { KubernetesObject } from '../../../../core/src/index.js';
 import type { RequestRefused } from '../../control-plane/admin-client.js';
 import { eventually } from '../../eventually.js';
 import type { OperatorTest } from '../../kit/operator-test.js';

@@ -1,6 +1,5 @@
-import { annotatedOwners, markOf } from '../../../../core/src/apply/marks.js';
-import type { KubernetesObject } from '../../../../core/src/resource/object.js';
-import { isObject } from '../../../../core/src/support/json.js';
+import type { KubernetesObject } from '../../../../core/src/index.js';
+import { annotatedOwners, isObject, markOf } from '../../../../core/src/internal.js';
 import { eventually } from '../../eventually.js';
 import { titleOf } from '../state.js';
 import { Backup, manifestOf, standsAlone } from './backup.js';

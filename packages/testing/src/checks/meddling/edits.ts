@@ -1,7 +1,15 @@
-import { type FieldPath, formatPath, itemsOf, fieldsOfItem, isLeaf } from '../../../../core/src/apply/field-paths.js';
-import type { FieldSet } from '../../../../core/src/cache/compact.js';
-import type { KubernetesObject } from '../../../../core/src/resource/object.js';
-import { isObject, type JsonObject, jsonEqual } from '../../../../core/src/support/json.js';
+import type { KubernetesObject } from '../../../../core/src/index.js';
+import {
+  type FieldPath,
+  type FieldSet,
+  fieldsOfItem,
+  formatPath,
+  isLeaf,
+  isObject,
+  itemsOf,
+  jsonEqual,
+  type JsonObject,
+} from '../../../../core/src/internal.js';
 import { isAmong } from '../state.js';
 import { Backup, standsAlone } from './backup.js';
 import { COLLEAGUE } from './colleague.js';

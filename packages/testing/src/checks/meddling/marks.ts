@@ -1,10 +1,10 @@
+import type { KubernetesObject } from '../../../../core/src/index.js';
 import {
   EXTERNAL_IDS_ANNOTATION,
   MARK_PREFIX,
   OPERATOR_LABEL,
   PAUSED_ANNOTATION,
-} from '../../../../core/src/apply/marks.js';
-import type { KubernetesObject } from '../../../../core/src/resource/object.js';
+} from '../../../../core/src/internal.js';
 import type { Action } from './step.js';
 
 const GARBLED_ANNOTATIONS = ['garbled', '', '[{"uid":', 'null', '[null,{"namespace":{"toString":1}}]', '{"ids":7}'];

@@ -1,4 +1,4 @@
-import type { Runtime } from '../../../../core/src/operator/runtime.js';
+import type { Runtime } from '../../../../core/src/internal.js';
 import { Dice } from '../../dice.js';
 import { eventually } from '../../eventually.js';
 import type { RecordedRequest } from '../../faults/recorded-request.js';

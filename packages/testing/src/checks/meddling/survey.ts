@@ -1,7 +1,5 @@
-import { isPaused, markOf, ownersOf } from '../../../../core/src/apply/marks.js';
-import type { WiredDependent } from '../../../../core/src/config/wired.js';
-import { type KubernetesObject, keyOf } from '../../../../core/src/resource/object.js';
-import { isOfType } from '../../../../core/src/resource/resource-type.js';
+import type { KubernetesObject } from '../../../../core/src/index.js';
+import { isOfType, isPaused, keyOf, markOf, ownersOf, type WiredDependent } from '../../../../core/src/internal.js';
 import type { OperatorTest } from '../../kit/operator-test.js';
 import { objectsOf } from '../objects.js';
 import { titleOf } from '../state.js';

@@ -1,0 +1,153 @@
+import { EXTERNAL_IDS_ANNOTATION } from '../../apply/marks.js';
+import { isConflict } from '../../apply/object-writer.js';
+import { compact } from '../../cache/compact.js';
+import { hasCode, isAbsent } from '../../transport/errors.js';
+import type { JsonPatch } from '../../client/server-client.js';
+import type { Host } from '../../dependents/runner.js';
+import { CONFLICT_ATTEMPTS } from '../../dependents/steps.js';
+import { type KubernetesObject, keyOf } from '../../resource/object.js';
+import { applyMergePatch, isObject, jsonEqual, type JsonObject } from '../../support/json.js';
+import { isFinalizerOf, isHeldBy } from '../finalizers.js';
+
+type Any = KubernetesObject;
+
+/** Gives a merge patch or a JSON patch for this version of the primary, or nothing. */
+export type ComputePatch = (current: Any) => JsonObject | JsonPatch | undefined;
+
+/** The primary has gone, been replaced, or changed under a write. That is no failure: an event brings the next run. */
+export class Superseded extends Error {
+  override readonly name = 'Superseded';
+}
+
+/** One reconciliation's writes to its primary. Each is conditional, so no other party's change is overwritten. */
+export class PrimaryWriter {
+  #latest: Any;
+  /** One at a time, since parallel dependents would only conflict with each other. */
+  #last: Promise<unknown> = Promise.resolve();
+  #ownVersion: Any;
+
+  constructor(
+    private readonly host: Host,
+    private readonly first: Any,
+    private readonly writer: string,
+    /** The server no longer has the primary, so reads give `first` and writes do nothing. */
+    private readonly isGone: boolean,
+  ) {
+    this.#latest = this.#ownVersion = first;
+  }
+
+  /** The primary that the run began with, after the run's own writes, up to the first write of another party. */
+  get ownVersion(): Any {
+    return this.#ownVersion;
+  }
+
+  async read(fresh = false): Promise<Any> {
+    if (this.isGone) return this.first;
+    const { caches, controller, primaries } = this.host;
+    const { metadata } = this.first;
+    const found = fresh
+      ? await caches.refresh(controller.resource, metadata)
+      : (primaries.get(keyOf(metadata)) ?? this.#latest);
+    if (found?.metadata.uid !== metadata.uid) throw new Superseded('the resource is gone');
+    return (this.#latest = found);
+  }
+
+  /** It takes the place of any former name in the same write. */
+  async addFinalizer(): Promise<void> {
+    const { controller } = this.host;
+    const isInPlace = ({ metadata: { finalizers = [] } }: Any): boolean =>
+      jsonEqual(
+        finalizers.filter((name) => isFinalizerOf(controller, name)),
+        [controller.finalizer],
+      );
+    if (isInPlace(this.#latest)) return;
+    await this.update((current) => {
+      if (isInPlace(current)) return undefined;
+      if (current.metadata.deletionTimestamp) throw new Superseded('the resource is being deleted');
+      return { metadata: { finalizers: [...this.#othersFinalizers(current), controller.finalizer] } };
+    });
+  }
+
+  removeFinalizer(): Promise<void> {
+    return this.update((current) =>
+      isHeldBy(this.host.controller, current)
+        ? { metadata: { finalizers: this.#othersFinalizers(current) } }
+        : undefined,
+    );
+  }
+
+  annotate(name: string, change: (value: string | undefined) => string | undefined): Promise<void> {
+    return this.update(({ metadata: { annotations } }) => {
+      const value = change(annotations?.[name]);
+      return value === annotations?.[name] ? undefined : { metadata: { annotations: { [name]: value ?? null } } };
+    });
+  }
+
+  /** The patch was worked out from the primary as the run first saw it. False if that has changed since. */
+  async patchResource(patch: JsonObject): Promise<boolean> {
+    let isCurrent = true;
+    await this.update((current) => {
+      if (jsonEqual(applyMergePatch(current, patch), current)) return undefined;
+      isCurrent = jsonEqual(editable(current), editable(this.first));
+      return isCurrent ? patch : undefined;
+    });
+    return isCurrent;
+  }
+
+  /** Sends the patch that `compute` gives for the newest version, and computes again after a conflict. */
+  update(compute: ComputePatch, subresource?: 'status'): Promise<void> {
+    if (this.isGone) return Promise.resolve();
+    const run = () => this.#update(compute, subresource);
+    const next = this.#last.then(run, run);
+    this.#last = next;
+    return next;
+  }
+
+  #othersFinalizers({ metadata: { finalizers = [] } }: Any): string[] {
+    return finalizers.filter((name) => !isFinalizerOf(this.host.controller, name));
+  }
+
+  async #update(compute: ComputePatch, subresource: 'status' | undefined): Promise<void> {
+    const { client, controller } = this.host;
+    for (let attempt = 1; ; attempt++) {
+      const current = await this.read(attempt > 1);
+      const patch = compute(current);
+      if (!patch) return;
+      try {
+        const options = { subresource, writer: this.writer };
+        this.#latest = compact(
+          await client.patch(controller.resource, current.metadata, conditional(patch, current), options),
+          false,
+        );
+        if (current.metadata.resourceVersion === this.#ownVersion.metadata.resourceVersion)
+          this.#ownVersion = this.#latest;
+        return;
+      } catch (error) {
+        if (hasCode(error, 404)) {
+          await this.read(true);
+          // The server's own 404 names the object, and a gateway's does not.
+          if (subresource && isAbsent(error, current.metadata))
+            throw new Error(`The CRD of ${current.kind} has no status subresource. Install the current CRD.`, {
+              cause: error,
+            });
+        }
+        if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) throw error;
+      }
+    }
+  }
+}
+
+function conditional(
+  patch: JsonObject | JsonPatch,
+  { metadata: { uid, resourceVersion } }: Any,
+): JsonObject | JsonPatch {
+  if (Array.isArray(patch))
+    return [{ op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion }, ...patch];
+  return { ...patch, metadata: { ...(isObject(patch['metadata']) && patch['metadata']), uid, resourceVersion } };
+}
+
+/** What users edit: all but the status and what the SDK or the server keeps. */
+function editable({ metadata, ...body }: Any): object {
+  const annotations = { ...metadata.annotations, [EXTERNAL_IDS_ANNOTATION]: undefined };
+  return { ...body, status: undefined, labels: metadata.labels, annotations };
+}

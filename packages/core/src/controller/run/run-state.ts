@@ -1,0 +1,194 @@
+import { randomUUID } from 'node:crypto';
+import { type Context, ContextKey, type DependentResult, type RecordedEvent } from '../../api/context.js';
+import type { Client } from '../../client/client.js';
+import { addSecretValues } from '../../client/secret-values.js';
+import type { WiredDependent } from '../../spec/wired.js';
+import { Ledger } from '../../dependents/ledger.js';
+import type { Action, Host, Run } from '../../dependents/runner.js';
+import type { KubernetesObject } from '../../resource/object.js';
+import { isSecretType, type ResourceType } from '../../resource/resource-type.js';
+import { Redactor } from '../../support/redactor.js';
+import type { Class } from '../../support/types.js';
+import type { Unknown } from '../../support/unknown.js';
+import type { Logger } from '../../telemetry/logger.js';
+import { RedactingLogger } from '../../telemetry/redacting-logger.js';
+import type { EventRecorder } from '../event-recorder.js';
+import { PrimaryWriter } from './primary-writer.js';
+
+export interface RunServices {
+  readonly host: Host;
+  readonly dependents: readonly WiredDependent[];
+  /** The one that users inject, which they may have replaced. */
+  readonly userClient: Client;
+  readonly events: EventRecorder;
+  readonly redactor: Redactor;
+}
+
+const MOST_ACTIONS = 100;
+
+/** What one reconciliation has gathered so far. */
+export class RunState implements Run {
+  readonly id = randomUUID().slice(0, 8);
+  readonly writer: string;
+  readonly context: Context;
+  readonly ledger: Ledger;
+  readonly primaryWriter: PrimaryWriter;
+  readonly actions: Action[] = [];
+  readonly desired: Run['desired'] = new Map();
+  readonly abort = new AbortController();
+  primary: KubernetesObject;
+  /** The soonest run that a dependent has asked for. */
+  wake = Infinity;
+  unknownInput: Unknown | undefined;
+  readonly #concealed: object[] = [];
+
+  constructor(
+    private readonly services: RunServices,
+    readonly key: string,
+    readonly unparsed: KubernetesObject,
+    readonly reasons: readonly string[],
+    readonly retry: Context['retry'],
+    /** The server has deleted the primary past our finalizer. */
+    isGone = false,
+  ) {
+    this.primary = unparsed;
+    this.writer = writerOf(services.host, key);
+    this.ledger = new Ledger(services.dependents, this);
+    this.primaryWriter = new PrimaryWriter(services.host, unparsed, this.writer, isGone);
+    this.context = new RunContext(this, services) as Context;
+    if (isSecretType(services.host.controller.resource)) this.conceal(unparsed);
+  }
+
+  get signal(): AbortSignal {
+    return this.abort.signal;
+  }
+
+  get isPreview(): boolean {
+    return this.services.host.client.isPreview;
+  }
+
+  noteUnknownInput(unknown: Unknown): void {
+    if (!this.unparsed.metadata.deletionTimestamp) this.unknownInput ??= unknown;
+  }
+
+  async requireFinalizer(): Promise<void> {
+    await this.primaryWriter.addFinalizer();
+    this.#followOwnWrites();
+  }
+
+  storedPrimary(fresh?: boolean): Promise<KubernetesObject> {
+    return this.primaryWriter.read(fresh);
+  }
+
+  async annotate(name: string, change: (value: string | undefined) => string | undefined): Promise<void> {
+    await this.primaryWriter.annotate(name, change);
+    this.#followOwnWrites();
+  }
+
+  wakeAfter(milliseconds: number): void {
+    this.wake = Math.min(this.wake, milliseconds);
+  }
+
+  conceal(secret: object): void {
+    this.#concealed.push(secret);
+  }
+
+  record(action: Action): void {
+    const { metrics, controller } = this.services.host;
+    metrics.writes.inc({ controller: controller.name, dependent: action.dependent, action: action.action });
+    if (action.drift) metrics.drift.inc({ controller: controller.name, dependent: action.dependent });
+    if (this.actions.length < MOST_ACTIONS || this.isPreview) this.actions.push(action);
+  }
+
+  /** Removes the operator's secrets, and the values of every Secret that this run has seen. */
+  redact(text: string): string {
+    return this.services.redactor.redact(this.redactSecrets(text));
+  }
+
+  redactSecrets(text: string): string {
+    const secrets = [...this.#concealed, ...this.ledger.secrets()];
+    if (secrets.length === 0) return text;
+    const redactor = new Redactor();
+    for (const secret of secrets) addSecretValues(redactor, secret);
+    return redactor.redact(text);
+  }
+
+  /** With the earlier version, a conditional write of the reconciler would conflict with our own. */
+  #followOwnWrites(): void {
+    const { metadata } = this.primaryWriter.ownVersion;
+    if (metadata !== this.primary.metadata) this.primary = { ...this.primary, metadata };
+  }
+}
+
+export function writerOf({ controller }: Host, key: string): string {
+  return `${controller.name} ${key}`;
+}
+
+/** The user's view of a run. Its signatures are Context's; here they are loose. */
+class RunContext {
+  readonly #run: RunState;
+  readonly #services: RunServices;
+  #values: Map<ContextKey<unknown>, unknown> | undefined;
+  #log: Logger | undefined;
+
+  constructor(run: RunState, services: RunServices) {
+    this.#run = run;
+    this.#services = services;
+  }
+
+  get retry(): Context['retry'] {
+    return this.#run.retry;
+  }
+
+  get reasons(): readonly string[] {
+    return this.#run.reasons;
+  }
+
+  get signal(): AbortSignal {
+    return this.#run.signal;
+  }
+
+  get client(): Client {
+    return this.#services.userClient;
+  }
+
+  get log(): Logger {
+    const run = this.#run;
+    return (this.#log ??= new RedactingLogger(
+      this.#services.host.log.child({ resource: run.key, reconcileId: run.id }),
+      (text) => run.redactSecrets(text),
+    ));
+  }
+
+  get results(): readonly DependentResult[] {
+    return this.#run.ledger.results;
+  }
+
+  get(source: Class | ContextKey<unknown>, name?: string): unknown {
+    if (!(source instanceof ContextKey)) return this.#run.ledger.value(source, name);
+    if (this.#values?.has(source)) return this.#values.get(source);
+    throw new Error(
+      `The context has no "${source.name}". Store it first with context.set, for example in initContext.`,
+    );
+  }
+
+  set(key: ContextKey<unknown>, value: unknown): void {
+    (this.#values ??= new Map()).set(key, value);
+  }
+
+  secondary(source: ResourceType | Class): unknown {
+    return this.#run.ledger.secondary(source);
+  }
+
+  secondaries(kind: ResourceType): unknown {
+    return this.#run.ledger.secondaries(kind);
+  }
+
+  result(dependent: Class | string): DependentResult {
+    return this.#run.ledger.result(dependent);
+  }
+
+  recordEvent(event: RecordedEvent): void {
+    this.#services.events.record(this.#run.unparsed, { ...event, message: this.#run.redact(event.message) });
+  }
+}

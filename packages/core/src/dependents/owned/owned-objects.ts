@@ -1,0 +1,218 @@
+import { isWrittenBy } from '../../apply/deletion.js';
+import {
+  canReference,
+  DEPENDENT_ANNOTATION,
+  markOf,
+  OPERATOR_LABEL,
+  OWNER_LABEL,
+  ownersOf,
+} from '../../apply/marks.js';
+import { isConflict, type ObjectWriter } from '../../apply/object-writer.js';
+import type { Origin } from '../../cache/cache-view.js';
+import type { Change } from '../../cache/store.js';
+import type { WiredDependent } from '../../spec/wired.js';
+import { type KubernetesObject, keyOf } from '../../resource/object.js';
+import { isOfType, type ResourceType } from '../../resource/resource-type.js';
+import { asError, messageOf } from '../../support/errors.js';
+import { MultiMap } from '../../support/multi-map.js';
+import { mapBounded } from '../../support/semaphore.js';
+import { managedSelection } from '../managed-kind.js';
+import { mappedPrimaries } from '../mapped-primaries.js';
+import type { Host, Run } from '../runner.js';
+import { Source } from '../source.js';
+import { CONFLICT_ATTEMPTS, describeChange, type ItemResult, ITEMS_AT_ONCE, report } from '../steps.js';
+
+type Any = KubernetesObject;
+
+/** The live objects of one single or bulk dependent: indexed by owner, waking it when they change, and deleted safely. */
+export class OwnedObjects {
+  readonly source: Source;
+  readonly #byOwner = new MultiMap();
+  /** Made for this controller's primaries by a dependent that it no longer declares. */
+  readonly #straysByOwner = new MultiMap();
+
+  constructor(
+    private readonly type: ResourceType,
+    private readonly wired: WiredDependent,
+    private readonly host: Host,
+    private readonly mark: string,
+    private readonly writer: ObjectWriter,
+  ) {
+    this.source = new Source(host, managedSelection(type, wired.spec, host), (change, origin) =>
+      this.#onChange(change, origin),
+    );
+  }
+
+  /** With namespaces of its own, the primary's may not be among them: each object's is checked when it is known. */
+  async requireCache({ key, primary }: Run): Promise<void> {
+    const { namespace } = primary.metadata;
+    const { view } = this.source;
+    if (namespace && !this.wired.spec.namespaces) return this.source.require(key, namespace);
+    return view.informers().length > 1 && !primary.metadata.deletionTimestamp
+      ? view.settled()
+      : this.source.require(key, undefined);
+  }
+
+  /** Why some of the primary's objects may be missing from the cache, if `requireCache` has let that pass. */
+  unlistedNamespace({ key, primary }: Run): string | undefined {
+    return primary.metadata.namespace && !this.wired.spec.namespaces ? undefined : this.source.problem(key);
+  }
+
+  /** The objects whose marks say that they are this primary's. Copies are among them. */
+  markedFor(run: Run): Any[] {
+    return this.source.view.getAll(this.#byOwner.get(run.key)).filter((object) => this.#belongsTo(object, run));
+  }
+
+  writtenFor(run: Run): Any[] {
+    return this.markedFor(run).filter((object) => this.isWritten(object));
+  }
+
+  isWritten(object: Any): boolean {
+    return isWrittenBy(this.host.operator, object);
+  }
+
+  /** The objects that `desired` is likely to name. For a single dependent, the likeliest comes first. */
+  likelyTargets(run: Run): Any[] {
+    return this.wired.spec.role === 'bulk' ? this.writtenFor(run) : this.knownObjects(run);
+  }
+
+  /** The best answer that needs no call of `desired`. It holds nothing from elsewhere that we did not write. */
+  knownObjects(run: Run): Any[] {
+    const isNear = ({ metadata }: Any): boolean =>
+      metadata.namespace === undefined || metadata.namespace === run.primary.metadata.namespace;
+    const objects = this.markedFor(run).filter((object) => isNear(object) || this.isWritten(object));
+    if (this.wired.spec.role === 'bulk' || objects.length < 2) return objects;
+    // An object of an earlier name may still be going, or be kept.
+    const rank = (object: Any): string => {
+      const { deletionTimestamp, creationTimestamp } = object.metadata;
+      return [this.isWritten(object), !deletionTimestamp, isNear(object)].map(Number).join('') + creationTimestamp;
+    };
+    return objects.sort((a, b) => rank(b).localeCompare(rank(a)));
+  }
+
+  /** Whether the object is this primary's, by another of its dependents. */
+  isOfSibling(key: string, run: Run): boolean {
+    const object = this.source.view.get(key);
+    return object !== undefined && markOf(object) !== this.mark && this.#belongsTo(object, run);
+  }
+
+  at(key: string, run: Run): Any | undefined {
+    const object = this.source.view.get(key);
+    return object && markOf(object) === this.mark && this.#belongsTo(object, run) ? object : undefined;
+  }
+
+  straysOf(run: Run): Any[] {
+    const { uid } = run.primary.metadata;
+    const isDeletable = ({ metadata }: Any): boolean =>
+      metadata.labels?.[OWNER_LABEL] === uid || Boolean(metadata.ownerReferences?.some((owner) => owner.uid === uid));
+    return this.source.view.getAll(this.#straysByOwner.get(run.key)).filter(isDeletable);
+  }
+
+  /** No garbage collector follows up on annotated objects, so cleanup cannot trust a cache that may lag. */
+  async catchUp({ primary, signal }: Run): Promise<void> {
+    const { client, caches, operator } = this.host;
+    const labelSelector = { [OPERATOR_LABEL]: operator, [OWNER_LABEL]: primary.metadata.uid };
+    const places = this.source.view
+      .informers()
+      .filter(({ state, selection }) => state === 'synced' && !canReference(primary.metadata, selection.namespace));
+    await mapBounded(places, ITEMS_AT_ONCE, async ({ selection: { namespace } }) => {
+      for (const object of await client.list(this.type, { namespace, labelSelector, signal }))
+        caches.observe(this.type, object);
+    });
+  }
+
+  /** Gives each object to the dependent that now wants it, if one does. Gives back the others. */
+  async handOver(objects: readonly Any[], run: Run): Promise<Any[]> {
+    const unwanted: Any[] = [];
+    for (const object of objects) {
+      const { metadata } = object;
+      const [taker] =
+        [...run.desired].find(
+          ([, { type, objects: wanted }]) =>
+            isOfType(type, object) && wanted.some(({ key }) => key === keyOf(metadata)),
+        ) ?? [];
+      if (taker === undefined) unwanted.push(object);
+      else {
+        const { uid, resourceVersion } = metadata;
+        const patch = { metadata: { uid, resourceVersion, annotations: { [DEPENDENT_ANNOTATION]: taker } } };
+        await this.host.client.patch(this.type, metadata, patch, run);
+      }
+    }
+    return unwanted;
+  }
+
+  delete(objects: readonly Any[], run: Run): Promise<ItemResult[]> {
+    return mapBounded(objects, ITEMS_AT_ONCE, async (object) => {
+      const subject = `${this.type.kind} ${keyOf(object.metadata)}`;
+      try {
+        const action = (await this.#deleteOne(object, run)) ? 'deleted' : undefined;
+        return report({ subject, action }, this.wired.spec.name, run, this.host);
+      } catch (error) {
+        return { subject, error: asError(error) };
+      }
+    });
+  }
+
+  async #deleteOne(object: Any, run: Run): Promise<boolean> {
+    let live: Any | undefined = object;
+    for (let attempt = 1; ; attempt++) {
+      if (!live || live.metadata.deletionTimestamp || markOf(live) !== markOf(object) || !this.#belongsTo(live, run))
+        return false;
+      try {
+        return await this.host.deletions.deleteObject(this.type, live, run);
+      } catch (error) {
+        if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) throw error;
+        live = await this.host.caches.refresh(this.type, object.metadata, run.signal);
+      }
+    }
+  }
+
+  #belongsTo(object: Any, { primary }: Run): boolean {
+    const { uid } = primary.metadata;
+    if (object.metadata.ownerReferences?.[0]?.uid === uid) return true;
+    return ownersOf(object, this.host.controller.resource).some((owner) => owner.uid === uid);
+  }
+
+  #onChange(change: Change, origin: Origin): void {
+    const { key, previous, current, writer } = change;
+    const before = previous ? this.#index(previous, key, 'delete') : [];
+    const after = current ? this.#index(current, key, 'add') : [];
+    if (origin !== 'event' || before.length + after.length === 0) return;
+    const reason = describeChange(this.type.kind, change);
+    const isMeddling = !current && writer === undefined && !previous?.metadata.deletionTimestamp;
+    if (isMeddling && before.some((owner) => this.host.primaries.get(owner))) this.writer.noteDeletedByOthers(key);
+    for (const owner of [...before, ...after, ...this.#mapped(previous), ...this.#mapped(current)]) {
+      this.host.trigger(owner, reason, writer);
+    }
+  }
+
+  /** Gives the object's owners, if it is this dependent's. */
+  #index(object: Any, key: string, operation: 'add' | 'delete'): string[] {
+    const { controller } = this.host;
+    const mark = markOf(object);
+    const isOurs = mark === this.mark;
+    if (!isOurs && (!mark?.startsWith(`${controller.name}/`) || this.host.isDeclared(mark))) return [];
+    const owners = ownersOf(object, controller.resource).map(keyOf);
+    for (const owner of owners) (isOurs ? this.#byOwner : this.#straysByOwner)[operation](owner, key);
+    return isOurs ? owners : [];
+  }
+
+  #mapped(object: Any | undefined): string[] {
+    try {
+      return object ? this.#map(object) : [];
+    } catch (error) {
+      this.host.log.error(`${this.wired.spec.name}: ${messageOf(error)}`);
+      return [];
+    }
+  }
+
+  #map(object: Any): string[] {
+    const { toPrimaries } = this.wired;
+    return toPrimaries ? mappedPrimaries(toPrimaries, object, this.type, this.host.controller.resource) : [];
+  }
+
+  /** Throws if the mapper does for one of the primary's objects, so that the primary reports it. */
+  checkMapper(objects: readonly Any[]): void {
+    for (const object of objects) this.#map(object);
+  }
+}

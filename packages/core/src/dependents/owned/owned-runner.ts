@@ -1,0 +1,211 @@
+import { desiredState } from '../../apply/desired-state.js';
+import { asOwner, canReference } from '../../apply/marks.js';
+import { isConflict, type ObjectWriter } from '../../apply/object-writer.js';
+import { hasOwnership, type Ownership, ownershipPatch, soleOwnership } from '../../apply/ownership.js';
+import type { WiredDependent } from '../../spec/wired.js';
+import { type KubernetesObject, keyOf } from '../../resource/object.js';
+import { isSecretType, type ResourceType } from '../../resource/resource-type.js';
+import { asError } from '../../support/errors.js';
+import { mapBounded } from '../../support/semaphore.js';
+import { Unknown } from '../../support/unknown.js';
+import { type Claimant, claimAlone } from '../claim.js';
+import { DesiredObjects, type Wanted } from './desired-objects.js';
+import { carryOut, requireSelected, writerFor } from '../managed-kind.js';
+import { OwnedObjects } from './owned-objects.js';
+import type { Host, Run, Runner, Step } from '../runner.js';
+import type { Source } from '../source.js';
+import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';
+
+type Any = KubernetesObject;
+
+/** Objects read from the server after a conflict. The cache never holds those that lack our label. */
+type Reread = Map<string, Any | undefined>;
+
+/** `isUnseen` is set when the object could not be read, so that it may exist though the result has none. */
+type OwnedResult = ItemResult & { readonly isUnseen?: boolean };
+
+/** Single and bulk dependents: writes what `desired` gives, and deletes the primary's other objects of this dependent. */
+export class OwnedRunner implements Runner {
+  readonly source: Source;
+  readonly empty: unknown;
+  readonly #objects: OwnedObjects;
+  readonly #desired: DesiredObjects;
+  readonly #writer: ObjectWriter;
+  readonly #claimant: Claimant;
+
+  constructor(
+    private readonly type: ResourceType,
+    private readonly wired: WiredDependent,
+    private readonly host: Host,
+  ) {
+    const { spec } = wired;
+    this.empty = spec.role === 'bulk' ? Object.freeze([]) : undefined;
+    this.#claimant = { host, mark: `${host.controller.name}/${spec.name}`, adopt: spec.adopt };
+    this.#writer = writerFor(type, wired, host);
+    this.#objects = new OwnedObjects(type, wired, host, this.#claimant.mark, this.#writer);
+    this.#desired = new DesiredObjects(type, wired);
+    this.source = this.#objects.source;
+  }
+
+  async reconcile(run: Run): Promise<Step> {
+    await this.#objects.requireCache(run);
+    const current = await this.#currentObject(run);
+    if (current) return { outcome: 'unchanged', value: current };
+    const reread: Reread = new Map();
+    const done = new Map<string, OwnedResult>();
+    const lookup = (key: string): Any | undefined => {
+      const object = this.#objectAt(key, reread);
+      return object && claimAlone(object, run, this.#claimant).action === 'write' ? object : undefined;
+    };
+    for (let attempt = 1; ; attempt++) {
+      const guess = this.#objects.likelyTargets(run).flatMap(({ metadata }) => lookup(keyOf(metadata)) ?? []);
+      const wanted = await this.#desired.ask(run, guess, lookup);
+      run.desired.set(this.#claimant.mark, { type: this.type, objects: wanted });
+      const pending = wanted.filter(({ key }) => !done.has(key));
+      await mapBounded(pending, ITEMS_AT_ONCE, async (item) => {
+        const result = await this.#sync(item, run, reread, attempt === CONFLICT_ATTEMPTS);
+        if (result) done.set(item.key, result);
+      });
+      if (pending.every(({ key }) => done.has(key))) return this.#finish(wanted, done, run);
+    }
+  }
+
+  async remove(run: Run, isCleanup: boolean): Promise<Step> {
+    const orphaning = isCleanup && run.primary.metadata.finalizers?.includes('orphan');
+    if (this.wired.spec.keepOnDeletion || orphaning) return { outcome: 'skipped', value: this.empty };
+    await this.#objects.requireCache(run);
+    if (isCleanup) await this.#objects.catchUp(run);
+    // While the primary lives, a stray may be a renamed dependent's that has yet to claim it.
+    const strays = isCleanup ? this.#objects.straysOf(run) : [];
+    const items = await this.#objects.delete([...this.#objects.markedFor(run), ...strays], run);
+    const left = this.host.client.isPreview ? [] : this.#objects.writtenFor(run);
+    const step = summarise(items, this.#valueOf(left));
+    const waiting = left[0] && `${this.type.kind} ${keyOf(left[0].metadata)} is being deleted`;
+    return { ...step, outcome: step.outcome === 'unchanged' ? 'skipped' : step.outcome, waiting };
+  }
+
+  async observe(run: Run): Promise<unknown> {
+    await this.#objects.requireCache(run);
+    const value = this.#valueOf(this.#objects.knownObjects(run));
+    const problem = this.#objects.unlistedNamespace(run);
+    return problem === undefined ? value : new Unknown('partial', problem, value);
+  }
+
+  async pruneStrays(run: Run): Promise<void> {
+    const strays = this.#objects.straysOf(run);
+    if (strays.length === 0) return;
+    const { error } = summarise(await this.#objects.delete(strays, run), undefined);
+    if (error) throw error;
+  }
+
+  #valueOf(objects: Any[]): Any[] | Any | undefined {
+    return this.wired.spec.role === 'bulk' ? objects : objects[0];
+  }
+
+  #objectAt(key: string, reread: Reread): Any | undefined {
+    return reread.has(key) ? reread.get(key) : this.source.view.get(key);
+  }
+
+  /** Only a single dependent can tell without `desired` that it has all of its objects. */
+  async #currentObject(run: Run): Promise<Any | undefined> {
+    const { matcher, spec } = this.wired;
+    if (typeof matcher !== 'object' || !matcher.isCurrent || spec.role === 'bulk') return undefined;
+    const [only, second] = this.#objects.writtenFor(run);
+    if (!only || second || only.metadata.deletionTimestamp || !this.#isTied(only, run)) return undefined;
+    return (await matcher.isCurrent(only, run.primary, run.context)) ? only : undefined;
+  }
+
+  /** No matcher may skip a change of ownership: the garbage collector would take an object that is now to be kept. */
+  #isTied(live: Any, run: Run): boolean {
+    return this.#objects.isWritten(live) && hasOwnership(live, this.#ownership(run, live.metadata.namespace));
+  }
+
+  #ownership({ primary }: Run, namespace: string | undefined): Ownership {
+    const maker = { operator: this.host.operator, mark: this.#claimant.mark };
+    return soleOwnership(maker, asOwner(primary), namespace, this.wired.spec.keepOnDeletion);
+  }
+
+  /** Gives nothing if `desired` must be asked again, because the object was not what we thought. */
+  async #sync(item: Wanted, run: Run, reread: Reread, isLast: boolean): Promise<OwnedResult | undefined> {
+    const { key, target, shown } = item;
+    const { spec } = this.wired;
+    const subject = `${this.type.kind} ${key}`;
+    let isUnseen = true;
+    try {
+      if (spec.namespaces || target.namespace !== run.primary.metadata.namespace)
+        await this.source.require(run.key, target.namespace);
+      isUnseen = false;
+      const result = await this.#write(item, subject, run, reread).catch((error: unknown) => {
+        if (isLast || !isConflict(error)) throw error;
+      });
+      const reported = result ? report(result, spec.name, run, this.host) : undefined;
+      const isRemade = reported?.action === 'deleted' && !isLast && !this.host.client.isPreview;
+      if (reported && !isRemade) return reported;
+      isUnseen = !shown;
+      const found = await this.host.caches.refresh(this.type, target, run.signal);
+      reread.set(key, found);
+      // The replacement is made from the same answer, which holds the values that the old object had generated.
+      return isRemade && !found ? await this.#sync({ ...item, shown: undefined }, run, reread, true) : undefined;
+    } catch (error) {
+      const object = shown && (this.#objects.at(key, run) ?? shown);
+      return { subject, error: asError(error), object, isUnseen };
+    }
+  }
+
+  async #write(
+    { key, target, desired, shown }: Wanted,
+    subject: string,
+    run: Run,
+    reread: Reread,
+  ): Promise<ItemResult> {
+    const { spec, matcher } = this.wired;
+    const { primary } = run;
+    if (isSecretType(this.type)) run.conceal(desired);
+    const existing = shown ?? this.#objectAt(key, reread);
+    const claim = existing && claimAlone(existing, run, this.#claimant);
+    if (claim?.action === 'refuse') throw new Error(claim.reason);
+    if (claim?.action === 'wait') return { subject, waiting: claim.reason };
+    if (shown?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
+    const mayAsk = shown && spec.role === 'bulk' && typeof matcher === 'object' && this.#isTied(shown, run);
+    if (mayAsk && (await matcher.isCurrent?.(shown, primary, run.context))) return { subject, object: shown };
+    const state = desiredState(this.type, desired, target);
+    requireSelected(state, spec);
+    if (!spec.keepOnDeletion && !canReference(primary.metadata, target.namespace)) await run.requireFinalizer();
+    const ownership = this.#ownership(run, target.namespace);
+    // An object that has appeared since `desired` was called makes this write, a creation, meet a conflict.
+    let live = shown;
+    if (live && claim?.formerController) {
+      live = await this.#replaceController(live, claim.formerController, ownership, run);
+      if (this.host.client.isPreview) return { subject, action: 'updated', object: live };
+    }
+    const plan = await this.#writer.plan(state, live, ownership, run);
+    return plan ? carryOut(plan, subject, this.#writer, run) : { subject, object: live };
+  }
+
+  /** An apply cannot remove another manager's reference, and the server refuses a second controller. */
+  #replaceController(live: Any, formerUid: string, ownership: Ownership, run: Run): Promise<Any> {
+    const patch = ownershipPatch(live, { ...ownership, formerOwners: [...ownership.formerOwners, formerUid] });
+    return this.host.client.patch(this.type, live.metadata, patch, run);
+  }
+
+  async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {
+    const { role, keepOnDeletion } = this.wired.spec;
+    const items = wanted.flatMap(({ key }) => done.get(key) ?? []);
+    const objects = items.flatMap(({ object }) => object ?? []);
+    const unseen = items.find(({ isUnseen }) => isUnseen);
+    this.#objects.checkMapper(objects);
+    const keys = new Set(wanted.map(({ key }) => key));
+    let extras = this.#objects.markedFor(run).filter(({ metadata }) => !keys.has(keyOf(metadata)));
+    if (extras.length > 0) extras = await this.#objects.handOver(extras, run);
+    // A single object of an earlier name stays until its successor exists.
+    const mayDelete = !keepOnDeletion && (role === 'bulk' || objects.length > 0) && !this.#awaitsHandover(wanted, run);
+    if (extras.length > 0 && mayDelete) items.push(...(await this.#objects.delete(extras, run)));
+    const value = this.#valueOf(objects);
+    return summarise(items, unseen ? new Unknown('partial', `${unseen.subject} cannot be read`, value) : value);
+  }
+
+  /** Two dependents may be swapping objects, and then the later one wants those that this one no longer does. */
+  #awaitsHandover(wanted: readonly Wanted[], run: Run): boolean {
+    return wanted.some(({ key, shown }) => !shown && this.#objects.isOfSibling(key, run));
+  }
+}

@@ -1,0 +1,166 @@
+import type { References } from '../../api/relations.js';
+import { ownersOf } from '../../apply/marks.js';
+import type { Origin } from '../../cache/cache-view.js';
+import type { Change } from '../../cache/store.js';
+import type { WiredDependent } from '../../spec/wired.js';
+import { parseSelector } from '../../resource/label-selector.js';
+import { type KubernetesObject, keyOf, parseKey } from '../../resource/object.js';
+import { quoteError } from '../../resource/quote-error.js';
+import type { ResourceType } from '../../resource/resource-type.js';
+import { asError } from '../../support/errors.js';
+import { Relation } from '../../support/multi-map.js';
+import { Unknown } from '../../support/unknown.js';
+import { keyOfReference, mappedPrimaries } from '../mapped-primaries.js';
+import type { Host, Run, Runner, Step } from '../runner.js';
+import { type Query, SelectorIndex } from './selector-index.js';
+import { Source } from '../source.js';
+import { describeChange } from '../steps.js';
+
+/** Read-only dependents and watches: knows which primary reads which object, from whichever side the user states it. */
+export class ReadRunner implements Runner {
+  readonly source: Source;
+  readonly empty = Object.freeze([]);
+  /** Primaries to the objects that they name. */
+  readonly #named = new Relation();
+  readonly #selected: SelectorIndex;
+  /** Objects to the primaries that the mapper gives. */
+  readonly #mapped = new Relation();
+  readonly #mapperErrors = new Map<string, Error>();
+  /** Objects on which the mapper has thrown ever since they were loaded: any primary may have read them before. */
+  readonly #untraced = new Set<string>();
+  /** Primaries whose deletions are held until every object is traced. */
+  readonly #held = new Set<string>();
+
+  constructor(
+    private readonly type: ResourceType,
+    private readonly wired: WiredDependent,
+    private readonly host: Host,
+  ) {
+    const { labelSelector: selector, cache: detail = 'full' } = wired.spec;
+    this.source = new Source(host, { type, selector, detail }, (change, origin) => this.#onChange(change, origin));
+    this.#selected = new SelectorIndex(this.source.view);
+  }
+
+  async reconcile(run: Run): Promise<Step> {
+    return { outcome: 'unchanged', value: await this.observe(run) };
+  }
+
+  remove(run: Run): Promise<Step> {
+    // While cleanup goes on, the reconciler may be waiting for one of these objects.
+    if (!run.primary.metadata.deletionTimestamp) this.forget(run.key);
+    return Promise.resolve({ outcome: 'skipped', value: this.empty });
+  }
+
+  async observe(run: Run): Promise<KubernetesObject[]> {
+    const { key, primary, context } = run;
+    const { toSecondaries, spec } = this.wired;
+    if (toSecondaries) await this.#refer(run, await toSecondaries(primary, context));
+    else await this.source.require(key, spec.namespaces ? undefined : primary.metadata.namespace);
+    const mapped = this.#mapped.leftOf(key);
+    const failure = mapped.map((object) => this.#mapperErrors.get(object)).find(Boolean);
+    // An owned object goes only after its owner, so it must not hold up that owner's cleanup.
+    if (failure && !primary.metadata.deletionTimestamp) throw failure;
+    this.checkCompleteness(run);
+    const { view } = this.source;
+    if (!toSecondaries) return view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary));
+    // Named objects come in the order of their references.
+    const keys = new Set([...this.#named.rightOf(key), ...this.#selected.objectsOf(key).sort()]);
+    return [...keys].flatMap((object) => view.get(object) ?? []);
+  }
+
+  forget(key: string): void {
+    this.#named.set(key, []);
+    this.#selected.set(key, []);
+    this.#held.delete(key);
+  }
+
+  checkCompleteness(run: Run): void {
+    const [object] = this.#untraced;
+    if (object === undefined || this.wired.toSecondaries) return;
+    this.#held.add(run.key);
+    // The mapper's error is not quoted: the object may be another tenant's.
+    const reason =
+      `the mapper of ${this.wired.spec.name} throws on ${this.type.kind} ${object}, ` +
+      "which may be this resource's. Mend or delete that object; the operator's log has the error.";
+    run.noteUnknownInput(new Unknown('partial', reason));
+  }
+
+  #trace(key: string, origin: Origin): void {
+    if (!this.#mapperErrors.has(key)) this.#untraced.delete(key);
+    else if (origin === 'loaded') this.#untraced.add(key);
+    if (this.#untraced.size > 0) return;
+    for (const primary of this.#held) this.host.trigger(primary, `the mapper of ${this.wired.spec.name} recovered`);
+    this.#held.clear();
+  }
+
+  /** Indexes the references before the objects are read, so that no change falls between the two. */
+  async #refer({ key, primary }: Run, references: References): Promise<void> {
+    const near = primary.metadata.namespace;
+    const names: string[] = [];
+    const queries: Query[] = [];
+    for (const reference of [references ?? []].flat()) {
+      if (typeof reference === 'object' && 'selector' in reference) {
+        const namespace = reference.namespace ?? near;
+        const everywhere = this.type.scope === 'Cluster' || namespace === '*';
+        queries.push({ namespace: everywhere ? undefined : namespace, selector: parseSelector(reference.selector) });
+      } else {
+        const name = typeof reference === 'string' ? reference : reference.name;
+        // No object has such a name, and as a key it could reach into another namespace.
+        if (name !== '' && !name?.includes('/')) names.push(keyOfReference(reference, this.type, near));
+      }
+    }
+    this.#named.set(key, names);
+    this.#selected.set(key, queries);
+    const namespaces = new Set([...names.map(parseKey), ...queries].map(({ namespace }) => namespace));
+    for (const namespace of namespaces) await this.source.require(key, namespace);
+  }
+
+  #isNotPredecessors(object: KubernetesObject, primary: KubernetesObject): boolean {
+    if (this.wired.toPrimaries) return true;
+    return ownersOf(object, this.host.controller.resource).some(({ uid }) => uid === primary.metadata.uid);
+  }
+
+  #onChange(change: Change, origin: Origin): void {
+    const { key, current } = change;
+    const affected = [...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...this.#selected.update(change)];
+    this.#map(key, current);
+    this.#trace(key, origin);
+    // A cache that fills late brings objects of which running primaries have heard nothing.
+    if (origin === 'dropped' || (origin === 'event' && !this.#passesFilter(change))) return;
+    const reason = describeChange(this.type.kind, change);
+    for (const primary of new Set([...affected, ...this.#mapped.rightOf(key)])) {
+      this.host.trigger(primary, reason, change.writer);
+    }
+  }
+
+  #map(key: string, object: KubernetesObject | undefined): void {
+    const { toPrimaries, toSecondaries, spec } = this.wired;
+    if (toSecondaries && !toPrimaries) return;
+    const primaryType = this.host.controller.resource;
+    const owners = (): string[] => (object ? ownersOf(object, primaryType).map(keyOf) : []);
+    this.#mapperErrors.delete(key);
+    try {
+      this.#mapped.set(
+        key,
+        object && toPrimaries ? mappedPrimaries(toPrimaries, object, this.type, primaryType) : owners(),
+      );
+    } catch (thrown) {
+      // Those that it last belonged to are told, so that they do not take it for deleted.
+      this.#mapped.set(key, [...new Set([...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...owners()])]);
+      const error = asError(thrown);
+      this.#mapperErrors.set(key, error);
+      this.host.log.error(`${spec.name}: ${error.message}`);
+    }
+  }
+
+  #passesFilter({ key, previous, current }: Change): boolean {
+    const { filter, name } = this.wired.spec;
+    if (!filter || !current) return true;
+    try {
+      return filter(current, previous);
+    } catch (error) {
+      this.host.log.error(`${name}: the filter threw on ${this.type.kind} ${key}: ${quoteError(this.type, error)}`);
+      return true;
+    }
+  }
+}

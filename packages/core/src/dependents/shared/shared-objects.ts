@@ -1,0 +1,256 @@
+import { isWrittenBy } from '../../apply/deletion.js';
+import { desiredState } from '../../apply/desired-state.js';
+import { markOf } from '../../apply/marks.js';
+import { isConflict, type ObjectWriter, type Plan } from '../../apply/object-writer.js';
+import { isMadeBy, type Ownership, ownershipPatch, sharedOwnership } from '../../apply/ownership.js';
+import type { ControllerSpec } from '../../spec/specs.js';
+import type { WiredDependent } from '../../spec/wired.js';
+import { type KubernetesObject, type ObjectKey, parseKey } from '../../resource/object.js';
+import type { ResourceType } from '../../resource/resource-type.js';
+import { asError, TerminalError } from '../../support/errors.js';
+import { isObject } from '../../support/json.js';
+import { Semaphore } from '../../support/semaphore.js';
+import { claimShared } from '../claim.js';
+import { answerOf, type Contribution, Contributions, type Member } from './contributions.js';
+import { IdleRounds } from './idle-rounds.js';
+import { carryOut, requireSelected, writerFor } from '../managed-kind.js';
+import type { Host } from '../runner.js';
+import { admitOwners } from './shared-limit.js';
+import { type Answers, type Listed, SharedOwners } from './shared-owners.js';
+import type { Source } from '../source.js';
+import { CONFLICT_ATTEMPTS, type ItemResult } from '../steps.js';
+
+type Any = KubernetesObject;
+
+/** Marks the writes of shared objects. It is no primary's, since every owner must hear of them. */
+const CALLER = { writer: '*' };
+const OBJECTS_AT_ONCE = 32;
+
+/** The result of one attempt to bring an object in line with all of its owners. */
+export interface Round extends ItemResult {
+  /** The ids of the owners that the object has no room to list. Their parts are left out. */
+  readonly refused?: ReadonlySet<string> | undefined;
+  /** Many owners share a round, and only the first to see it puts its write on record. */
+  isReported?: boolean;
+}
+
+/** The one writer of a shared dependent's objects, for all the controllers that declare it. */
+export class SharedObjects {
+  readonly contributions: Contributions;
+  readonly owners: SharedOwners;
+  readonly mark: string;
+  readonly writer: ObjectWriter;
+  readonly #sources: Source[] = [];
+  readonly #rounds = new Map<string, { current: Promise<Round>; next?: Promise<Round> }>();
+  /** Versions known to be right for the present contributions. Spares a thousand owners a merge each. */
+  readonly #settled = new Map<string, { readonly version: string; readonly refused: Round['refused'] }>();
+  readonly #idle = new IdleRounds<Round>();
+  readonly #slots = new Semaphore(OBJECTS_AT_ONCE);
+
+  /** The first controller to declare the dependent lends it its options. */
+  constructor(
+    readonly type: ResourceType,
+    private readonly wired: WiredDependent,
+    private readonly host: Host,
+    switchedOff: readonly ControllerSpec[],
+  ) {
+    this.mark = `*/${wired.spec.name}`;
+    this.writer = writerFor(type, wired, host);
+    this.contributions = new Contributions(type, (key) => this.unsettle(key));
+    this.owners = new SharedOwners(wired, host, this.contributions, switchedOff);
+  }
+
+  join(member: Member, source: Source): void {
+    this.owners.join(member);
+    this.#sources.push(source);
+  }
+
+  /** A slash in a cluster-scoped name stays in the name, for the request to refuse. */
+  targetOf(key: string): ObjectKey {
+    return this.type.scope === 'Cluster' ? { name: key } : parseKey(key);
+  }
+
+  cached(key: string): Any | undefined {
+    for (const { view } of this.#sources) {
+      const object = view.get(key);
+      if (object) return object;
+    }
+    return undefined;
+  }
+
+  unsettle(key: string): void {
+    this.#settled.delete(key);
+    this.#idle.forget(key);
+  }
+
+  /** Brings one object in line, in a round that begins after this call. All who wait for a round share the next. */
+  sync(key: string): Promise<Round> {
+    const busy = this.#rounds.get(key);
+    if (busy) return (busy.next ??= busy.current.then(() => this.#begin(key)));
+    return this.#begin(key);
+  }
+
+  /** The same for one of its contributors, which may make do with a recent round that wrote nothing. */
+  async syncFor(owner: string, key: string): Promise<Round> {
+    const round = this.#idle.newTo(owner, key) ?? (await this.sync(key));
+    this.#idle.told(owner, key);
+    return round;
+  }
+
+  #begin(key: string): Promise<Round> {
+    const subject = `${this.type.kind} ${key}`;
+    const entry: { current: Promise<Round>; next?: Promise<Round> } = {
+      current: this.#round(key, subject)
+        .catch((error: unknown) => ({ subject, error: asError(error), object: this.#oursAt(key) }))
+        .then((round) => {
+          this.#idle.end(key, round);
+          if (!entry.next) this.#rounds.delete(key);
+          if (this.#rounds.size === 0) this.owners.forgetReadings();
+          return round;
+        }),
+    };
+    this.#rounds.set(key, entry);
+    return entry.current;
+  }
+
+  #oursAt(key: string): Any | undefined {
+    const object = this.cached(key);
+    return object && markOf(object) === this.mark ? object : undefined;
+  }
+
+  async #round(key: string, subject: string): Promise<Round> {
+    await this.owners.loaded();
+    await this.contributions.fill();
+    let live = this.cached(key);
+    let seenAt = this.owners.now();
+    const settled = this.#settled.get(key);
+    if (live && settled?.version === live.metadata.resourceVersion)
+      return { subject, object: live, refused: settled.refused };
+    // While this waits behind earlier writes, more objects note their versions, and one reading then serves them all.
+    const match = await this.#slots.run(() => this.#matchWithIndex(key, subject, live));
+    if (match) return match;
+    // The result is only as recent as the object that it starts from.
+    if (live === this.cached(key)) this.#idle.begin(key);
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const result = await this.#readAndWrite(key, subject, live, seenAt);
+        // An object that is being made anew has been deleted, and must now be created.
+        if (result.action !== 'deleted' || !result.waiting || attempt === CONFLICT_ATTEMPTS) return result;
+      } catch (error) {
+        if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) throw error;
+      }
+      live = await this.#slots.run(() => this.host.caches.refresh(this.type, this.targetOf(key)));
+      seenAt = this.owners.now();
+    }
+  }
+
+  /** The cheap check, from the caches alone. It gives nothing on any doubt, which the server's answers then settle. */
+  async #matchWithIndex(key: string, subject: string, live: Any | undefined): Promise<Round | undefined> {
+    if (!live || live.metadata.deletionTimestamp) return undefined;
+    const listed = this.owners.listedOn(live);
+    const ids = this.contributions.contributorsTo(key).toSorted();
+    const contributors = ids.flatMap((id) => this.contributions.get(id) ?? []);
+    const { admitted, refused } = admitOwners(contributors, listed, this.targetOf(key), live);
+    if (admitted.length === 0 || admitted.length !== listed.size) return undefined;
+    // Set first: a contribution that changes while we merge takes it back.
+    this.#settled.set(key, { version: live.metadata.resourceVersion, refused });
+    const matches = await this.#plan(key, live, admitted, listed).then(
+      (plan) => !plan,
+      () => false,
+    );
+    if (matches) return { subject, object: live, refused };
+    this.#settled.delete(key);
+    return undefined;
+  }
+
+  /**
+   * The owners are read after `seenAt`, when we saw the version that the write is conditional on.
+   * So a stale cache, or a second process, cannot bring back what has been revoked.
+   */
+  async #readAndWrite(key: string, subject: string, live: Any | undefined, seenAt: number): Promise<Round> {
+    // Someone else's list of owners is no reason to read them.
+    if (live && !isWrittenBy(this.host.operator, live) && this.contributions.contributorsTo(key).length === 0)
+      return this.#leaveAlone(subject, live, 'no owner wants it, and this operator did not write it');
+    const listed = this.owners.listedOn(live);
+    const ask = (): Promise<Answers> => this.owners.ask(key, subject, live, listed, seenAt);
+    // A slow owner must not hold a slot. The second call reuses the reading, and adds what has been learnt since.
+    await ask();
+    return this.#slots.run(async () => this.#write(key, subject, live, listed, await ask()));
+  }
+
+  async #write(key: string, subject: string, live: Any | undefined, listed: Listed, answers: Answers): Promise<Round> {
+    const { contributors } = answers;
+    if (contributors.length === 0) return live ? this.#remove(subject, live, listed, answers) : { subject };
+    if (live && !this.#wasOwnedBy(contributors, live, listed))
+      claimShared(live, { host: this.host, mark: this.mark, adopt: this.wired.spec.adopt });
+    if (live?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
+    const { admitted, refused } = admitOwners(contributors, listed, this.targetOf(key), live);
+    if (admitted.length === 0) return { subject, refused };
+    const plan = await this.#plan(key, live, admitted, listed);
+    return { ...(plan ? await carryOut(plan, subject, this.writer, CALLER) : { subject, object: live }), refused };
+  }
+
+  /** Whether a dependent that is no longer declared, such as this one while it was bulk, made it for one of them. */
+  #wasOwnedBy(contributors: readonly Contribution[], live: Any, listed: Listed): boolean {
+    const mark = markOf(live);
+    if (mark === undefined || this.host.isDeclared(mark, live) || !isMadeBy(this.host.operator, live)) return false;
+    const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
+    return contributors.some(
+      ({ id, owner }) => listed.has(id) && (controller === undefined || controller.uid === owner.uid),
+    );
+  }
+
+  /** Deletes an object with no contributor, if we know what has become of every owner that we listed on it. */
+  async #remove(subject: string, live: Any, listed: Listed, answers: Answers): Promise<Round> {
+    const { client, deletions } = this.host;
+    if (!this.#isShared(live)) return { subject };
+    if (listed.size === 0 || !this.owners.isListOurs(live))
+      return this.#leaveAlone(
+        subject,
+        live,
+        'no owner wants it, and it has no list of owners that this operator wrote',
+      );
+    if (answers.hasSwitchedOffOwner)
+      return this.#leaveAlone(subject, live, 'it lists an owner whose controller is switched off');
+    if (answers.hasOrphaningOwner) {
+      // With no owner listed, it is left alone from now on.
+      const ownership = this.#ownership([], live.metadata.namespace, listed);
+      await client.patch(this.type, live.metadata, ownershipPatch(live, ownership), CALLER);
+      return { subject, action: 'updated' };
+    }
+    return (await deletions.deleteObject(this.type, live, CALLER)) ? { subject, action: 'deleted' } : { subject };
+  }
+
+  #leaveAlone(subject: string, live: Any, reason: string): Round {
+    if (this.#isShared(live)) this.host.deletions.leaveAlone(live, reason);
+    return { subject };
+  }
+
+  /** Whether it is marked as this dependent's, under its present name or an earlier one, and is not going already. */
+  #isShared(live: Any): boolean {
+    const mark = markOf(live);
+    if (!mark?.startsWith('*/') || live.metadata.deletionTimestamp || !isMadeBy(this.host.operator, live)) return false;
+    return mark === this.mark || !this.host.isDeclared(mark, live);
+  }
+
+  async #plan(
+    key: string,
+    live: Any | undefined,
+    contributors: readonly Contribution[],
+    listed: Listed,
+  ): Promise<Plan | undefined> {
+    const target = this.targetOf(key);
+    const parts = contributors.map((contributor) => contributor.parts?.get(key));
+    const instance = this.wired.instance as NonNullable<Member['instance']>;
+    const desired = await answerOf('merge', instance.merge(parts, target));
+    if (!isObject(desired)) throw new TerminalError(`merge gave no ${this.type.kind}.`);
+    const state = desiredState(this.type, desired, target);
+    requireSelected(state, this.wired.spec);
+    return this.writer.plan(state, live, this.#ownership(contributors, target.namespace, listed), CALLER);
+  }
+
+  #ownership(contributors: readonly Contribution[], namespace: string | undefined, listed: Listed): Ownership {
+    const owners = contributors.map(({ owner }) => owner);
+    return sharedOwnership({ operator: this.host.operator, mark: this.mark }, owners, namespace, [...listed.values()]);
+  }
+}

@@ -1,0 +1,205 @@
+import type { SharedDependent } from '../../api/dependents.js';
+import { canReference, markOf, ownersOf } from '../../apply/marks.js';
+import type { Origin } from '../../cache/cache-view.js';
+import type { Change } from '../../cache/store.js';
+import type { WiredDependent } from '../../spec/wired.js';
+import { type KubernetesObject, keyOf } from '../../resource/object.js';
+import type { ResourceType } from '../../resource/resource-type.js';
+import { backoffDelay } from '../../support/backoff.js';
+import { asError, messageOf } from '../../support/errors.js';
+import { Relation } from '../../support/multi-map.js';
+import { mapBounded } from '../../support/semaphore.js';
+import { type Knowable, Unknown } from '../../support/unknown.js';
+import { WorkQueue } from '../../support/work-queue.js';
+import { type Member, ownerId } from './contributions.js';
+import { managedSelection } from '../managed-kind.js';
+import type { Host, Run, Runner, Step } from '../runner.js';
+import type { SharedObjects } from './shared-objects.js';
+import { tooManyOwners } from './shared-limit.js';
+import { Source } from '../source.js';
+import { describeChange, type ItemResult, report, summarise } from '../steps.js';
+
+type Any = KubernetesObject;
+
+/** How many objects are synced together, and so can share one reading of their owners. Fewer are written at once. */
+const BATCH = 512;
+
+/** One controller's side of a shared dependent: its primaries as owners. */
+export class SharedRunner implements Runner, Member {
+  readonly source: Source;
+  readonly resource: ResourceType;
+  readonly instance: SharedDependent<Any, Any, unknown>;
+  readonly empty = Object.freeze([]);
+  /** Objects to the primaries that they list as owners, whoever wrote that list. */
+  readonly #listing = new Relation();
+  /** Objects to check though no primary asks: an owner that is gone has no reconciliation. */
+  readonly #checks = new WorkQueue({ concurrency: BATCH, run: ({ key }) => this.#check(key) });
+  readonly #failedChecks = new Map<string, number>();
+  #isLeading = false;
+
+  constructor(
+    private readonly objects: SharedObjects,
+    private readonly wired: WiredDependent,
+    readonly host: Host,
+  ) {
+    this.instance = wired.instance as SharedDependent<Any, Any, unknown>;
+    this.resource = host.controller.resource;
+    const selection = managedSelection(objects.type, wired.spec, host);
+    this.source = new Source(host, selection, (change, origin) => this.#onChange(change, origin));
+    objects.join(this, this.source);
+  }
+
+  async reconcile(run: Run): Promise<Step> {
+    const { parts, error } = await this.objects.contributions.ask(this, run.unparsed);
+    if (error) return { outcome: 'failed', value: await this.observe(run), error };
+    const names = [...(parts?.keys() ?? [])].sort();
+    if (names.some((key) => !canReference(run.primary.metadata, this.objects.targetOf(key).namespace)))
+      await run.requireFinalizer();
+    // With namespaces of its own, each object's is checked when it is known.
+    if (this.#ownNamespace(run)) await this.source.require(run.key, this.#ownNamespace(run));
+    else await this.source.view.settled();
+    const listed = new Set(this.#listedBy(run.key).map(({ metadata }) => keyOf(metadata)));
+    // The others that name this owner are only checked, so that their failures are not its own.
+    for (const key of this.#listing.leftOf(run.key)) if (!parts?.has(key) && !listed.has(key)) this.#queueCheck(key);
+    const items = await this.#syncAll([...new Set([...names, ...listed])], run);
+    const named = items.slice(0, names.length);
+    const objects = named.flatMap(({ object }) => object ?? []);
+    const unread = named.find(({ isUnread }) => isUnread);
+    return summarise(items, unread ? new Unknown('failed', messageOf(unread.error), objects) : objects);
+  }
+
+  async remove(run: Run): Promise<Step> {
+    const { contributions } = this.objects;
+    await this.source.require(run.key, this.#ownNamespace(run));
+    const earlier = contributions.get(this.#idOf(run.key))?.parts?.keys() ?? [];
+    const keys = new Set([...earlier, ...this.#listing.leftOf(run.key)]);
+    await contributions.ask(this, run.unparsed);
+    const items = await this.#syncAll([...keys], run);
+    // An object that never listed this owner, such as one with a bad name, must not hold up its deletion.
+    const listed = new Set(this.#listedBy(run.key).map(({ kind, metadata }) => `${kind} ${keyOf(metadata)}`));
+    return summarise(
+      items.filter(({ subject, error }) => !error || listed.has(subject)),
+      this.empty,
+    );
+  }
+
+  async observe(run: Run): Promise<Knowable<Any[]>> {
+    const listed = (): Any[] => this.#listedBy(run.key);
+    return this.source
+      .require(run.key, undefined)
+      .then(listed, (error: unknown) => new Unknown('failed', messageOf(error), listed()));
+  }
+
+  onPrimaryChange({ key, previous, current }: Change, origin: Origin): void {
+    const { contributions } = this.objects;
+    const isSame = previous?.metadata.uid === current?.metadata.uid;
+    if (previous && !isSame) this.objects.owners.forget(this.#idOf(key));
+    const isLeaving = Boolean(current?.metadata.deletionTimestamp);
+    const generation = current?.metadata.generation;
+    const isEdited = !isSame || isLeaving || generation === undefined || generation !== previous?.metadata.generation;
+    if (current && isEdited) contributions.markStale(this, key);
+    if (previous && (!isSame || isLeaving) && origin !== 'dropped') {
+      for (const object of this.#listing.leftOf(key)) this.#queueCheck(object);
+    }
+  }
+
+  lead(signal: AbortSignal): void {
+    this.#isLeading = true;
+    // The garbage collector may have stripped a deleted owner while no operator ran.
+    for (const [key, object] of this.source.view.entries())
+      if (this.#isOurs(object)) this.#checks.add(key, 'startup', 'backlog');
+    this.#checks.open();
+    signal.addEventListener('abort', () => {
+      this.#isLeading = false;
+      this.#checks.close();
+      this.#failedChecks.clear();
+    });
+  }
+
+  idle(): Promise<void> {
+    return this.#checks.idle();
+  }
+
+  #idOf(key: string): string {
+    return ownerId(this.resource, key);
+  }
+
+  /** Copies, and objects whose list was edited, are left out: they may be in another tenant's hands. */
+  #listedBy(primary: string): Any[] {
+    return this.source.view
+      .getAll(this.#listing.leftOf(primary))
+      .filter((object) => this.objects.owners.isListOurs(object));
+  }
+
+  /** The primary's namespace, unless the dependent names its own. */
+  #ownNamespace({ primary }: Run): string | undefined {
+    return this.wired.spec.namespaces ? undefined : primary.metadata.namespace;
+  }
+
+  #isOurs(object: Any | undefined): object is Any {
+    return object !== undefined && markOf(object) === this.objects.mark;
+  }
+
+  #syncAll(keys: readonly string[], run: Run): Promise<(ItemResult & { readonly isUnread?: boolean })[]> {
+    const id = this.#idOf(run.key);
+    const parts = this.objects.contributions.get(id)?.parts;
+    return mapBounded(keys, BATCH, async (key) => {
+      try {
+        await this.source.require(run.key, this.objects.targetOf(key).namespace);
+        run.signal.throwIfAborted();
+      } catch (error) {
+        return { subject: `${this.objects.type.kind} ${key}`, error: asError(error), isUnread: true };
+      }
+      const round = await (parts?.has(key) ? this.objects.syncFor(id, key) : this.objects.sync(key));
+      const isNews = !round.isReported || round.fightDelay;
+      round.isReported = true;
+      const item = isNews ? report(round, this.wired.spec.name, run, this.host) : round;
+      return round.refused?.has(id) ? { subject: round.subject, error: tooManyOwners(round.subject) } : item;
+    });
+  }
+
+  #onChange(change: Change, origin: Origin): void {
+    const { key, previous, current, writer } = change;
+    const before = this.#listing.rightOf(key);
+    const after = this.#isOurs(current) ? ownersOf(current, this.resource).map(keyOf) : [];
+    this.#listing.set(key, after);
+    this.objects.unsettle(key);
+    if (this.#isOurs(current)) this.#queueCheck(key);
+    if (origin !== 'event') return;
+    if (
+      !current &&
+      writer === undefined &&
+      !previous?.metadata.deletionTimestamp &&
+      this.objects.contributions.contributorsTo(key).length > 0
+    ) {
+      this.objects.writer.noteDeletedByOthers(key);
+    }
+    const reason = describeChange(this.objects.type.kind, change);
+    const contributors = this.objects.contributions.contributorsTo(key).flatMap((id) => {
+      const contribution = this.objects.contributions.get(id);
+      return contribution?.member === this ? keyOf(contribution.owner) : [];
+    });
+    for (const owner of new Set([...before, ...after, ...contributors])) this.host.trigger(owner, reason);
+  }
+
+  #queueCheck(key: string): void {
+    if (this.#isLeading) this.#checks.add(key, 'changed');
+  }
+
+  async #check(key: string): Promise<void> {
+    const { log, metrics, controller } = this.host;
+    const object = this.source.view.get(key);
+    const round = object && !this.objects.owners.areAllPaused(object) ? await this.objects.sync(key) : undefined;
+    if (round?.action && !round.isReported) {
+      round.isReported = true;
+      metrics.writes.inc({ controller: controller.name, dependent: this.wired.spec.name, action: round.action });
+      log.info(`${round.subject} ${round.action}`, { dependent: this.wired.spec.name });
+    }
+    if (round?.fightDelay) this.#checks.addAfter(key, round.fightDelay, 'fight');
+    if (!round?.error) return void this.#failedChecks.delete(key);
+    const failures = (this.#failedChecks.get(key) ?? 0) + 1;
+    this.#failedChecks.set(key, failures);
+    log.warn(`${round.subject}: ${messageOf(round.error)}`, { dependent: this.wired.spec.name });
+    this.#checks.addAfter(key, backoffDelay(controller.retry, failures), 'retry');
+  }
+}

@@ -1,0 +1,62 @@
+// What testing, cli and workbench may use of core beyond its public entry points. Users cannot import it.
+
+export type { AnyDependent, ValueOf } from './api/context.js';
+export type { OperatorDefinition } from './api/definition.js';
+export { DeletionGate } from './apply/deletion.js';
+export { desiredState, targetOf } from './apply/desired-state.js';
+export { type FieldPath, fieldsOfItem, formatPath, isLeaf, itemsOf } from './apply/field-paths.js';
+export {
+  annotatedOwners,
+  EXTERNAL_IDS_ANNOTATION,
+  HASH_ANNOTATION,
+  isPaused,
+  MARK_PREFIX,
+  markOf,
+  OPERATOR_LABEL,
+  ownersOf,
+  PAUSED_ANNOTATION,
+} from './apply/marks.js';
+export { compact, type FieldSet } from './cache/compact.js';
+export { Informer } from './cache/informer.js';
+export { collectionPath, objectPath } from './client/paths.js';
+export { addSecretValues } from './client/secret-values.js';
+export { ServerClient } from './client/server-client.js';
+export type { PreviewedWrite } from './client/write-observer.js';
+export type { Environment } from './config/environment.js';
+export { profileFiles } from './config/files.js';
+export { DNS_LABEL_RULE, isDnsLabel, kebabCase } from './config/names.js';
+export { pasteMistake } from './config/pasted-text.js';
+export type { Controller } from './controller/controller.js';
+export type { RunRecord } from './controller/history.js';
+export { RunState } from './controller/run/run-state.js';
+export { keyOfReference } from './dependents/mapped-primaries.js';
+export type { Run, Runner, Step } from './dependents/runner.js';
+export { Workflow } from './dependents/workflow.js';
+export { assemble, type Assembly } from './operator/assembly.js';
+export { INSPECTOR } from './operator/operator.js';
+export { blocksOwnerDeletion, type Grants, type PolicyRule, requiredPermissions } from './operator/permissions.js';
+export { Runtime } from './operator/runtime.js';
+export { type CrdManifest, crdWarnings } from './resource/crd.js';
+export { isDefined, parseSpec } from './resource/define-resource.js';
+export { goPattern } from './resource/go-pattern.js';
+export { ANYTHING, INT_OR_STRING, rulesOf, type Schema } from './resource/json-schema.js';
+export { formatSelector } from './resource/label-selector.js';
+export { checkNames, isSubdomain, pluralOf } from './resource/names.js';
+export { keyOf, parseKey, type Patch, type StatusOf } from './resource/object.js';
+export { isOfType, isSecretType, qualifiedName } from './resource/resource-type.js';
+export type { Explanation } from './serve/explanation.js';
+export type { ConfigurationEntry } from './spec/entries.js';
+export { configurationSchema } from './spec/json-schema.js';
+export { resolveConfiguration, type ResolveOptions } from './spec/resolve.js';
+export type { OperatorSpec, Role } from './spec/specs.js';
+export type { WiredController, WiredDependent } from './spec/wired.js';
+export { withDeadline } from './support/deadline.js';
+export { toMilliseconds } from './support/duration.js';
+export { asError, isError, messageOf } from './support/errors.js';
+export { applyMergePatch, canonical, digest, isObject, jsonEqual, type JsonObject, own } from './support/json.js';
+export { cutAtNestingLimit } from './support/nesting.js';
+export { REDACTED, Redactor } from './support/redactor.js';
+export { mapBounded, Semaphore } from './support/semaphore.js';
+export type { Class } from './support/types.js';
+export { connect } from './transport/connect.js';
+export { hasCode } from './transport/errors.js';

@@ -1,0 +1,50 @@
+import { REDACTED } from '../support/redactor.js';
+import { leavesOf } from '../config/fields.js';
+import { defaultOf, type Path } from '../config/layers.js';
+import { type Ingredients, selectsNamespaces } from './spec-builder.js';
+import type { OperatorSpec } from './specs.js';
+
+/** One value of the effective configuration. */
+export interface ConfigurationEntry {
+  /** Such as `controllers.webpage.retry.maxInterval`. */
+  readonly path: string;
+  /** As a file would give it. Secrets are masked. */
+  readonly value: unknown;
+  /** `default`, a decorator, an override, a file and line, or a variable. */
+  readonly source: string;
+}
+
+/** Every key that has a value. What `defaults` gives is listed under the controllers that take it. */
+export function listEntries({ layers, filler }: Ingredients, spec: OperatorSpec): ConfigurationEntry[] {
+  const derived = new Map([
+    ['leaderElection.name', spec.leaderElection.name],
+    ...spec.controllers.map(({ name, finalizer }) => [`controllers.${name}.finalizer`, finalizer] as const),
+  ]);
+  // Code may give a class, where a file gives the dependent's name.
+  const dependsOn = new Map<string, readonly string[]>(
+    spec.controllers.flatMap((controller) =>
+      controller.dependents.map(
+        ({ name, dependsOn }) => [`controllers.${controller.name}.dependents.${name}.dependsOn`, dependsOn] as const,
+      ),
+    ),
+  );
+  const isReplaced = (path: Path): boolean => {
+    if (path.length !== 3 || path[0] !== 'controllers' || !path[2]?.startsWith('namespace')) return false;
+    const bySelector = selectsNamespaces({ layers, problems: [] }, [path.slice(0, 2), ['defaults']]);
+    return bySelector === (path[2] === 'namespaces');
+  };
+
+  return leavesOf(layers.root).flatMap(([keys, leaf]) => {
+    if (keys[0] === 'defaults' || isReplaced(keys)) return [];
+    const path = keys.join('.');
+    const given = layers.find(keys, ...(keys[0] === 'controllers' ? [['defaults', ...keys.slice(2)]] : []));
+    const source = given?.source ?? 'default';
+    if (leaf.setting) {
+      const value = given?.value ?? filler.effective.get(path);
+      return value === undefined ? [] : { path, value: leaf.setting.secret ? REDACTED : value, source };
+    }
+    if (!given && leaf.fallback === undefined && !derived.has(path)) return [];
+    const value = dependsOn.get(path) ?? (given ? given.value : (derived.get(path) ?? defaultOf(leaf)));
+    return { path, value: leaf.type.show ? leaf.type.show(value) : value, source };
+  });
+}

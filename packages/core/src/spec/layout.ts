@@ -1,0 +1,87 @@
+import type { ControllerOutline, DependentOutline } from './declarations.js';
+import type { OperatorDefinition } from '../api/definition.js';
+import { type Fields, Section } from '../config/fields.js';
+import { essence, nameOf } from '../config/names.js';
+import { CONTROLLER_OPTIONS, DEPENDENT_OPTIONS, OPERATOR_OPTIONS, OPTIONS_BY_ROLE } from './options.js';
+import { classesOf, ServiceGraph, type SettingsType } from '../inject/service-graph.js';
+import { settingFields } from './setting-fields.js';
+
+const RESERVED = new Set([...Object.keys(DEPENDENT_OPTIONS), 'name', 'settings'].map(essence));
+
+/** The keys that one operator accepts. They are the same in every profile, since the profiles share operator.yaml. */
+export class Layout {
+  readonly root: Section;
+  readonly #graphs: readonly ServiceGraph[];
+
+  constructor(
+    definition: OperatorDefinition,
+    private readonly controllers: readonly ControllerOutline[],
+    private readonly problems: string[],
+  ) {
+    const profiles = new Set([undefined, ...definition.providers.map(({ profile }) => profile)]);
+    const graphs = [...profiles].map((profile) => new ServiceGraph(definition, profile));
+    // A test that replaces a service still reads the file that configures the real one.
+    const earlier = definition.providers.map((_, count) => definition.providers.slice(0, count));
+    const replaced = earlier.map((providers) => new ServiceGraph({ ...definition, providers }, undefined));
+    this.#graphs = [...graphs, ...replaced];
+    this.root = new Section({
+      ...OPERATOR_OPTIONS,
+      defaults: new Section(CONTROLLER_OPTIONS),
+      controllers: sectionOf(controllers, 'a controller', (controller) => this.#controllerSection(controller)),
+      settings: new Section(settingFields(this.serviceSettings()), 'a setting of a service'),
+    });
+  }
+
+  serviceSettings(): SettingsType[] {
+    const scoped = this.controllers.flatMap((controller) => [
+      controller.class,
+      ...controller.dependents.flatMap(candidateClasses),
+    ]);
+    return this.#inAnyProfile((graph) => graph.serviceSettings(scoped, [...graph.providers.keys()]));
+  }
+
+  reconcilerSettings(controller: ControllerOutline): SettingsType[] {
+    return this.#inAnyProfile((graph) => graph.settingsOf([controller.class]));
+  }
+
+  dependentSettings(dependent: DependentOutline): SettingsType[] {
+    return this.#inAnyProfile((graph) => graph.settingsOf(candidateClasses(dependent)));
+  }
+
+  #inAnyProfile(find: (graph: ServiceGraph) => SettingsType[]): SettingsType[] {
+    return [...new Set(this.#graphs.flatMap(find))];
+  }
+
+  #controllerSection(controller: ControllerOutline): Section {
+    return new Section({
+      ...CONTROLLER_OPTIONS,
+      settings: new Section(settingFields(this.reconcilerSettings(controller)), 'a setting of the reconciler'),
+      dependents: sectionOf(controller.dependents, 'a dependent', (dependent) => this.#dependentSection(dependent)),
+    });
+  }
+
+  #dependentSection(dependent: DependentOutline): Section {
+    const types = this.dependentSettings(dependent);
+    for (const type of types) {
+      for (const key of Object.keys(type.shape).filter((name) => RESERVED.has(essence(name)))) {
+        this.problems.push(
+          `${nameOf(type)}: the setting "${key}" has the name of a dependent's option, ` +
+            `and both would stand under dependents.${dependent.name}. Rename the setting.`,
+        );
+      }
+    }
+    const { fields, member } = OPTIONS_BY_ROLE[dependent.role];
+    const settings = settingFields(types);
+    return new Section({ ...settings, ...fields }, types.length > 0 ? `a setting or ${member}` : member);
+  }
+}
+
+/** The dependent's class, and each matcher or mapper that a decorator or an override names. */
+function candidateClasses(dependent: DependentOutline) {
+  return dependent.code.flatMap(({ options }) => classesOf({ ...options, class: dependent.class }));
+}
+
+function sectionOf<T extends { name: string }>(items: readonly T[], member: string, inner: (item: T) => Section) {
+  const fields: Fields = Object.fromEntries(items.map((item) => [item.name, inner(item)]));
+  return new Section(fields, member);
+}

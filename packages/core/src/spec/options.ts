@@ -1,0 +1,170 @@
+import type { ControllerOptions } from '../api/options.js';
+import { isSubdomain } from '../resource/names.js';
+import { isObject } from '../support/json.js';
+import { option, Section } from '../config/fields.js';
+import { isClass } from '../inject/injection.js';
+import { isFinalizerName } from '../config/names.js';
+import type { DependentCode, Role } from './specs.js';
+import {
+  attempts,
+  code,
+  codeOrWord,
+  duration,
+  flag,
+  listFrom,
+  namespace,
+  namespaces,
+  number,
+  oneOf,
+  positiveDuration,
+  refuse,
+  selector,
+  text,
+  type ValueType,
+} from '../config/values.js';
+
+// Every built-in option, with its type and default.
+
+export const OPERATOR_OPTIONS = {
+  log: new Section({
+    level: option(oneOf('error', 'warn', 'info', 'debug', 'silent'), 'The least severe level that is logged.', 'info'),
+    format: option(oneOf('json', 'text', 'auto'), '`auto` is text on a terminal and JSON elsewhere.', 'auto'),
+  }),
+  http: new Section({
+    enabled: option(flag, 'Serves /healthz, /readyz and /metrics.', true),
+    port: option(number('integer', 0, 65_535), '0 takes a free port.', 8080),
+    host: option(text(), 'Unless given: every address in a cluster, and loopback outside one.'),
+  }),
+  leaderElection: new Section({
+    enabled: option(flag, 'Lets one replica work while the others stand by.', false),
+    namespace: option(namespace, "The Lease's namespace. Unless given: the Pod's or the kube context's."),
+    name: option(
+      text(isSubdomain, `a Lease's name. Use lower-case letters, digits, "-" and ".".`),
+      "The Lease's name. Unless given: the operator's.",
+    ),
+    leaseDuration: option(positiveDuration, 'How long the others wait for a silent leader.', '15s'),
+    renewDeadline: option(positiveDuration, 'How long the leader tries to renew before it stops.', '10s'),
+    retryPeriod: option(positiveDuration, 'The time between attempts to take or renew the Lease.', '2s'),
+  }),
+  shutdownTimeout: option(duration, 'How long running reconciliations get to finish.', '30s'),
+  client: new Section({
+    kubeconfig: option(text(), 'The path of a kubeconfig file, in place of KUBECONFIG.'),
+    context: option(text(), 'The kube context, in place of the current one.'),
+    requestTimeout: option(positiveDuration, 'The deadline of one request. Watches have their own.', '30s'),
+    requestsPerSecond: option(number('number', 0), 'A limit on the request rate. 0 is none.', 0),
+  }),
+};
+
+const finalizer = text(
+  isFinalizerName,
+  `a name for your own finalizer. Write a domain, "/" and at most 63 characters: example.com/cleanup.`,
+);
+
+const finalizers: ValueType<readonly string[]> = {
+  schema: { type: 'array', items: { type: 'string' } },
+  parse(value) {
+    const list: unknown = typeof value === 'string' ? listFrom(value) : value;
+    if (!Array.isArray(list)) return refuse(value, "a list of finalizers' names.");
+    return Object.freeze(list.map((item) => finalizer.parse(item)));
+  },
+};
+
+export const CONTROLLER_OPTIONS = {
+  enabled: option(flag, 'False switches the controller off.', true),
+  finalizer: option(finalizer, 'Used only where one is needed. If it changes, list the old one in `formerFinalizers`.'),
+  formerFinalizers: option(finalizers, 'Earlier names of the finalizer, which are cleaned up after and removed.', []),
+  generationAware: option(flag, 'False reconciles on any change to the primary.', true),
+  namespaces: option(namespaces, 'A list of namespaces, or `all`.', 'all'),
+  namespaceSelector: option(selector, 'Watches the namespaces whose labels match, in place of `namespaces`.'),
+  labelSelector: option(selector, 'Selects the primaries.', ''),
+  filter: option(code<ControllerOptions['filter']>(), 'Drops events of the primary.'),
+  retry: new Section({
+    initialInterval: option(positiveDuration, 'The wait after the first failure.', '250ms'),
+    maxInterval: option(positiveDuration, 'The longest wait.', '5m'),
+    multiplier: option(number('number', 1), 'By how much the wait grows.', 2),
+    maxAttempts: option(attempts, 'Counts the first attempt, so 1 means no retries.', 'unlimited'),
+  }),
+  rateLimit: new Section({
+    limit: option(number('integer', 0), 'The most reconciliations of one primary per period. 0 is no limit.'),
+    period: option(positiveDuration, 'The period of that limit.'),
+  }),
+  resync: option(duration, 'The longest time between two reconciliations of a primary. 0 is never.', '10h'),
+  concurrency: option(number('integer', 1), 'How many primaries are reconciled at once.', 16),
+  timeout: option(duration, 'Aborts and reports a reconciliation that takes longer. 0 is never.', '10m'),
+  parallel: option(flag, 'Runs dependents at once, except where `dependsOn` orders them.', false),
+  orderedCleanup: option(flag, 'Deletes dependents last first, behind a finalizer.', false),
+};
+
+const references: ValueType<readonly unknown[]> = {
+  schema: { type: 'array', items: { type: 'string' } },
+  parse(value) {
+    const list: unknown = typeof value === 'string' ? listFrom(value) : value;
+    return Array.isArray(list) ? list : refuse(value, 'a list of earlier dependents.');
+  },
+};
+
+const keepRules: ValueType<DependentCode['keep']> = {
+  parse(value) {
+    if (Array.isArray(value) && value.every((rule) => isObject(rule) && typeof rule['select'] === 'function')) {
+      return Object.freeze([...(value as NonNullable<DependentCode['keep']>)]);
+    }
+    throw new Error('it must be a list of rules made by keep.items(…) or keep.field(…).');
+  },
+  show: (rules) => rules?.map(({ kind }) => `[code: keep.${kind}]`),
+};
+
+const matcherOrWord = codeOrWord<DependentCode['matcher']>('dry-run', 'default');
+const matcher: typeof matcherOrWord = {
+  ...matcherOrWord,
+  parse(value) {
+    if (isClass(value) || typeof value === 'string') return matcherOrWord.parse(value);
+    throw new Error(`it must be a class with a matches method, or 'dry-run'.`);
+  },
+};
+
+const WORKFLOW = {
+  dependsOn: option(references, 'Earlier dependents that must have succeeded, and be ready, first.', []),
+  readyWhen: option(code<DependentCode['readyWhen']>(), 'Says when it is ready.'),
+  existsWhen: option(code<DependentCode['existsWhen']>(), 'Says whether it should exist.'),
+};
+const SOURCE = {
+  optional: option(flag, 'Skips the dependent while its CRD is absent.', false),
+  namespaces: option(namespaces, "Where its objects are. Unless given: the controller's namespaces."),
+  labelSelector: option(selector, 'Narrows the watch on its objects.', ''),
+};
+const WRITE = {
+  matcher: option(matcher, '`dry-run` asks the server whether a write is needed.', 'default'),
+  keep: option(keepRules, 'What third parties may change.'),
+  adopt: option(flag, 'Takes over an existing object that has no other controller.', false),
+  createOnly: option(flag, 'Creates the object when it is absent, and never updates it.', false),
+  recreate: option(flag, 'Deletes and creates the object when a change is refused as immutable.', false),
+};
+const DELETION = {
+  deletedWhen: option(code<DependentCode['deletedWhen']>(), 'Says when it counts as deleted.'),
+  keepOnDeletion: option(flag, 'Never deletes the object, not even with its primary.', false),
+};
+const READ = {
+  toPrimaries: option(code<DependentCode['toPrimaries']>('a mapper class or a function.'), 'Maps to primaries.'),
+  toSecondaries: option(code<DependentCode['toSecondaries']>('a mapper class or a function.'), 'Maps to objects.'),
+  filter: option(code<DependentCode['filter']>(), 'Drops events of its objects.'),
+  cache: option(codeOrWord<DependentCode['cache']>('metadata', 'full'), '`metadata` caches nothing else.', 'full'),
+};
+const POLL = {
+  poll: option(duration, 'How often the outside system is checked for changes. 0 is never.', '0'),
+  pollConcurrency: option(number('integer', 1), 'The most polls in flight at once.', 8),
+};
+
+export const DEPENDENT_OPTIONS = { ...WORKFLOW, ...SOURCE, ...WRITE, ...DELETION, ...READ, ...POLL };
+
+const OWNED = { ...WORKFLOW, ...SOURCE, ...WRITE, ...DELETION, toPrimaries: READ.toPrimaries };
+const EXTERNAL = { ...WORKFLOW, ...DELETION, ...POLL };
+
+export const OPTIONS_BY_ROLE = {
+  single: new Section(OWNED, 'an option of a KubernetesDependent'),
+  bulk: new Section(OWNED, 'an option of a BulkDependent'),
+  shared: new Section({ readyWhen: WORKFLOW.readyWhen, ...SOURCE, ...WRITE }, 'an option of a SharedDependent'),
+  'read-only': new Section({ ...WORKFLOW, ...SOURCE, ...READ }, 'an option of a ReadOnlyDependent'),
+  watch: new Section({ ...SOURCE, ...READ }, 'an option of a watch'),
+  external: new Section(EXTERNAL, 'an option of an ExternalDependent'),
+  'bulk-external': new Section(EXTERNAL, 'an option of a BulkExternalDependent'),
+} satisfies Record<Role, Section>;

@@ -1,0 +1,83 @@
+import { StartupError } from '../support/errors.js';
+import { isObject } from '../support/json.js';
+import { type ControllerOutline, outlineControllers } from './declarations.js';
+import type { OperatorDefinition } from '../api/definition.js';
+import { type ConfigurationEntry, listEntries } from './entries.js';
+import { type Environment, environmentLayers, nearMisses } from '../config/environment.js';
+import { fileLayers, profileOf } from '../config/files.js';
+import { type Layer, Layers } from '../config/layers.js';
+import { Layout } from './layout.js';
+import { DNS_LABEL_RULE, isDnsLabel, nameOf } from '../config/names.js';
+import { providerProblem, ServiceGraph } from '../inject/service-graph.js';
+import { SettingsFiller } from './setting-values.js';
+import { buildOperator } from './spec-builder.js';
+import type { OperatorSpec } from './specs.js';
+
+export interface ResolveOptions {
+  readonly env: Environment;
+  /** Where operator.yaml is looked for. */
+  readonly cwd: string;
+  /** Data in the file's shape that wins over every other layer. As in code, a number is milliseconds. */
+  readonly overrides?: Readonly<Record<string, unknown>> | undefined;
+  /** Lets required settings be missing, for tools that never run the operator. */
+  readonly lenient?: boolean | undefined;
+}
+
+export interface Configuration {
+  readonly spec: OperatorSpec;
+  readonly entries: readonly ConfigurationEntry[];
+  readonly warnings: readonly string[];
+}
+
+/** Merges all layers into specs, or throws one StartupError with every mistake. It sends no request. */
+export async function resolveConfiguration(
+  definition: OperatorDefinition,
+  { env, cwd, overrides, lenient = false }: ResolveOptions,
+): Promise<Configuration> {
+  const { name, providers } = definition;
+  const problems = providers.flatMap((entry) => providerProblem(entry) ?? []);
+  if (!isDnsLabel(name)) problems.push(`${nameOf(name)} cannot name an operator. ${DNS_LABEL_RULE}`);
+  const outlines = await outlineControllers(definition, problems);
+  const layout = new Layout(definition, outlines, problems);
+
+  const layers = new Layers(layout.root, problems);
+  layers.add({ data: definition.config, isCode: true, source: () => 'new Operator(…)' });
+  for (const layer of outlines.flatMap(codeLayers)) layers.add(layer);
+  const profilesInCode = providers.map((entry) => entry.profile);
+  const unread: string[] = [];
+  for (const layer of await fileLayers({ env, cwd, profilesInCode }, unread)) layers.add(layer);
+  problems.push(...unread);
+  layers.add(...environmentLayers(env, layout.root, problems));
+  layers.add({ data: overrides, isCode: true, source: () => 'overrides' });
+
+  const profile = profileOf(env);
+  const graph = new ServiceGraph(definition, profile);
+  // A setting that seems to be missing may stand in a file that could not be read.
+  const filler = new SettingsFiller(layers, problems, lenient || unread.length > 0);
+  const ingredients = { name, profile, layout, layers, graph, filler, problems };
+  const spec = buildOperator(ingredients, outlines);
+  if (problems.length > 0) throw new StartupError([...new Set(problems)]);
+  return {
+    spec,
+    warnings: nearMisses(env, layout.root),
+    get entries() {
+      return listEntries(ingredients, spec);
+    },
+  };
+}
+
+function codeLayers({ name, code, dependents }: ControllerOutline): Layer[] {
+  const at = ['controllers', name];
+  return [
+    ...code.map(({ source, options }) => ({ at, data: options, isCode: true, source: () => source })),
+    ...dependents.flatMap((dependent) =>
+      dependent.code.map(({ source, options: { settings, ...options } }) => ({
+        at: [...at, 'dependents', dependent.name],
+        // In the file's shape a dependent's settings stand beside its options.
+        data: { ...options, ...(isObject(settings) ? settings : {}) },
+        isCode: true,
+        source: () => source,
+      })),
+    ),
+  ];
+}
