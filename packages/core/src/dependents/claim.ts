@@ -1,7 +1,8 @@
 import { isWrittenBy } from '../apply/deletion.js';
 import { ourFields } from '../apply/drift.js';
-import { annotatedOwners, markOf, type Owner, ownersOf } from '../apply/marks.js';
-import { isMadeBy } from '../apply/ownership.js';
+import { annotatedOwners, DEPENDENT_ANNOTATION, markOf, type Owner, ownersOf } from '../apply/marks.js';
+import { holdsAnnotation, isMadeBy } from '../apply/ownership.js';
+import { fieldOwnersOf } from '../cache/compact.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { isOfType } from '../resource/resource-type.js';
 import type { Host, Run } from './runner.js';
@@ -26,7 +27,9 @@ export function claimAlone(live: KubernetesObject, run: Run, claimant: Claimant)
   const { primary } = run;
   const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
   const otherController = controller?.uid === primary.metadata.uid ? undefined : controller;
-  if (!isMadeBy(host.operator, live)) return verdict(foreignRefusal(live, claimant, otherController));
+  const isOurs =
+    isMadeBy(host.operator, live) || (controller && !otherController && holdsOnlyMetadata(host.operator, live));
+  if (!isOurs) return verdict(foreignRefusal(live, claimant, otherController));
   if (controller && !otherController && markOf(live) === mark) return WRITE;
 
   const owners = ownersOf(live, host.controller.resource);
@@ -48,6 +51,13 @@ export function claimAlone(live: KubernetesObject, run: Run, claimant: Claimant)
   const other = controller ?? (predecessor ? undefined : annotatedOwners(live)[0]);
   if (other) return verdict(`${describe(live)} belongs to ${describeOwner(other, primary)}.`);
   return isOfThisController(live, host) ? WRITE : verdict(foreignRefusal(live, claimant, undefined));
+}
+
+/** An object that we took back with `createOnly` shows only this, and our reference, once its marks are stripped. */
+function holdsOnlyMetadata(operator: string, live: KubernetesObject): boolean {
+  return fieldOwnersOf(live).some(
+    ({ manager, fields }) => manager === operator && Object.keys(fields).join() === 'f:metadata',
+  );
 }
 
 /** Whether the owner is an earlier self of the primary: of the same name, or restored with it from another namespace. */
@@ -79,8 +89,15 @@ export function claimShared(live: KubernetesObject, claimant: Claimant): void {
   const isOurs = isMadeBy(claimant.host.operator, live);
   const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
   let refusal = isOurs ? otherDependentRefusal(live, claimant) : undefined;
-  if (!isOurs || !(markOf(live)?.startsWith('*/') ?? true)) refusal ??= foreignRefusal(live, claimant, controller);
+  const isShared =
+    (markOf(live)?.startsWith('*/') ?? true) || (!controller && isMarkEdited(claimant.host.operator, live));
+  if (!isOurs || !isShared) refusal ??= foreignRefusal(live, claimant, controller);
   if (refusal) throw new Error(refusal);
+}
+
+/** Whether someone has changed the mark on an object that we applied. */
+function isMarkEdited(operator: string, live: KubernetesObject): boolean {
+  return ourFields(live, operator) !== undefined && !holdsAnnotation(operator, live, DEPENDENT_ANNOTATION);
 }
 
 function otherDependentRefusal(live: KubernetesObject, { host, mark }: Claimant): string | undefined {
