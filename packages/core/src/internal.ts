@@ -6,7 +6,6 @@ export { DeletionGate } from './apply/deletion.js';
 export { desiredState, targetOf } from './apply/desired-state.js';
 export { type FieldPath, fieldsOfItem, formatPath, isLeaf, itemsOf } from './apply/field-paths.js';
 export {
-  annotatedOwners,
   EXTERNAL_IDS_ANNOTATION,
   HASH_ANNOTATION,
   isPaused,

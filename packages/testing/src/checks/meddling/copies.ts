@@ -1,5 +1,5 @@
 import type { KubernetesObject } from '../../../../core/src/index.js';
-import { annotatedOwners, isObject, markOf } from '../../../../core/src/internal.js';
+import { isObject, markOf } from '../../../../core/src/internal.js';
 import { eventually } from '../../eventually.js';
 import { titleOf } from '../state.js';
 import { Backup, manifestOf, standsAlone } from './backup.js';
@@ -101,10 +101,6 @@ function pickPrimary({ objects, dice, test }: Step): Surveyed | undefined {
 /** Waits for the operator's cleanup, and removes what it is right to leave: kept objects, and those made by hand. */
 async function deletePrimary(step: Step, { path, object }: Copy): Promise<void> {
   const { colleague, test } = step;
-  const known = new Set(step.objects.map((each) => each.path));
-  const made = (await survey(test, '')).filter((each) => !known.has(each.path) && each.path !== path);
-  const isKept = (each: Surveyed) =>
-    annotatedOwners(each.object).length > 0 && (each.dependent?.spec.keepOnDeletion ?? true);
   await colleague.delete(path);
   const assertGone = async (): Promise<void> => {
     const finalizers = (await colleague.get(path))?.metadata.finalizers;
@@ -117,7 +113,14 @@ async function deletePrimary(step: Step, { path, object }: Copy): Promise<void> 
   await eventually(assertGone, { signal: test.interruption.signal });
   await colleague.remove(path);
   await test.settled();
-  for (const each of made) if (!markOf(each.object) || isKept(each)) await colleague.remove(each.path);
+  const known = new Set(step.objects.map((each) => each.path));
+  const keptMarks = test.runtime.assembly.wiring.controllers.flatMap(({ spec, dependents }) =>
+    dependents.filter((each) => each.spec.keepOnDeletion).map((each) => `${spec.name}/${each.spec.name}`),
+  );
+  for (const left of await survey(test)) {
+    const mark = markOf(left.object);
+    if (!known.has(left.path) && (mark === undefined || keptMarks.includes(mark))) await colleague.remove(left.path);
+  }
 }
 
 function underAnotherName({ path, object }: Surveyed): Copy {

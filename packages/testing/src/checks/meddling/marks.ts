@@ -14,18 +14,22 @@ interface Mark {
   readonly key: string;
 }
 
-export const stripMarks: Action = async ({ objects, dice, colleague, say }) => {
+export const stripMarks: Action = async ({ objects, dice, colleague, say, test }) => {
   const target = dice.shuffled(objects).find(({ dependent }) => dependent);
   if (!target) return;
   const marks = marksOn(target.object);
   const { field, key } = dice.pick(marks);
   const nulls = (wanted: Mark['field']) =>
     Object.fromEntries(marks.filter((mark) => mark.field === wanted).map((mark) => [mark.key, null]));
-  const choices: [string, object][] = [
-    [key, { [field]: { [key]: null } }],
-    ["Tender's labels and annotations", { labels: nulls('labels'), annotations: nulls('annotations') }],
-  ];
-  const { ownerReferences = [] } = target.object.metadata;
+  const choices: [string, object][] = [[key, { [field]: { [key]: null } }]];
+  const { ownerReferences = [], managedFields = [] } = target.object.metadata;
+  // On an object that the operator has only marked, the marks may be the last sign that it is the operator's.
+  const holdsContent = managedFields.some(
+    ({ manager, fieldsV1 }) =>
+      manager === test.runtime.assembly.spec.name && Object.keys(fieldsV1 ?? {}).some((name) => name !== 'f:metadata'),
+  );
+  if (holdsContent || ownerReferences.some(({ controller }) => controller))
+    choices.push(["Tender's labels and annotations", { labels: nulls('labels'), annotations: nulls('annotations') }]);
   const areAllOurs = ownerReferences.every(({ uid }) =>
     objects.some((each) => each.isPrimary && each.object.metadata.uid === uid),
   );

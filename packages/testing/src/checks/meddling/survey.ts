@@ -18,8 +18,8 @@ export interface Surveyed {
 const WRITTEN = new Set(['created', 'updated', 'unchanged']);
 
 /** The test's objects outside the `ignored` namespace, in an order that is the same in each run. */
-export async function survey(test: OperatorTest, ignored: string): Promise<Surveyed[]> {
-  const entries = [...(await objectsOf(test))].filter(([, { metadata }]) => metadata.namespace !== ignored);
+export async function survey(test: OperatorTest, ignored?: string): Promise<Surveyed[]> {
+  const entries = [...(await objectsOf(test))].filter(([, { metadata }]) => !ignored || metadata.namespace !== ignored);
   const objects = entries.map(([, object]) => object);
   const rank = ({ object: { kind, metadata } }: Surveyed) =>
     `${kind} ${test.namespaces.indexOf(metadata.namespace ?? '')} ${metadata.name}`;
