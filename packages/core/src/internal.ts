@@ -2,7 +2,6 @@
 
 export type { AnyDependent, ValueOf } from './api/context.js';
 export type { OperatorDefinition } from './api/definition.js';
-export { DeletionGate } from './apply/deletion.js';
 export { desiredState, targetOf } from './apply/desired-state.js';
 export { type FieldPath, fieldsOfItem, formatPath, isLeaf, itemsOf } from './apply/field-paths.js';
 export {

@@ -51,7 +51,7 @@ export class Observation {
     const writes = await Promise.all(this.#writes);
     for (const object of writes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()))
       if (!Object.isFrozen(object)) cutAtNestingLimit(object);
-    for (const { selection, store } of this.assembly.caches.informers) {
+    for (const { selection, store } of this.assembly.cluster.caches.informers) {
       if (isSecretType(selection.type))
         for (const secret of store.objects.values()) addSecretValues(this.redactor, secret);
     }
@@ -62,7 +62,7 @@ export class Observation {
     if (!after || !key.name) return undefined;
     const path = objectPath(type, key.namespace, key.name, subresource === 'status' ? undefined : subresource);
     try {
-      return (await (await this.assembly.client.transport()).send({ method: 'GET', path })) as KubernetesObject;
+      return (await (await this.assembly.cluster.client.transport()).send({ method: 'GET', path })) as KubernetesObject;
     } catch (error) {
       if (hasCode(error, 404)) return undefined;
       throw error;

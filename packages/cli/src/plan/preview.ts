@@ -104,7 +104,10 @@ function holdBack({ spec, reconciler }: WiredController, isHeld: boolean, { unfo
 }
 
 /** Gives the names of the CRDs that are not installed yet. */
-async function previewCrds({ client, wiring }: Assembly, { errors, unforeseen }: Findings): Promise<string[]> {
+async function previewCrds(
+  { cluster: { client }, wiring }: Assembly,
+  { errors, unforeseen }: Findings,
+): Promise<string[]> {
   const absent: string[] = [];
   for (const type of definedResources(wiring.controllers)) {
     const name = qualifiedName(type);

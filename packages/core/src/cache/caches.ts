@@ -18,7 +18,7 @@ export class Caches implements WriteObserver {
   readonly #informers = new Map<string, Map<string, Informer[]>>();
 
   constructor(
-    private readonly client: () => ServerClient,
+    private readonly client: ServerClient,
     private readonly log: Logger,
     private readonly metrics: Metrics,
   ) {
@@ -36,7 +36,7 @@ export class Caches implements WriteObserver {
     let informer = siblings.find((other) => selectsTheSame(other.selection, selection));
     if (!informer) {
       const onFailure = (type: ResourceType) => this.metrics.watchFailures.inc({ resource: qualifiedName(type) });
-      informer = new Informer(selection, { client: this.client(), log: this.log, onFailure });
+      informer = new Informer(selection, { client: this.client, log: this.log, onFailure });
       this.#informers.set(kindId(selection.type), byNamespace.set(namespace, [...siblings, informer]));
       void informer.run();
     }
@@ -88,7 +88,7 @@ export class Caches implements WriteObserver {
       store,
       cached: store.objects.get(key),
     }));
-    const object = await this.client().get(type, target, { signal });
+    const object = await this.client.get(type, target, { signal });
     if (object) this.observe(type, object);
     else for (const { store, cached } of before) if (cached) store.observeRemoval(key, cached.metadata.uid);
     return object;

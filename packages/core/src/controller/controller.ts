@@ -2,10 +2,12 @@ import { setMaxListeners } from 'node:events';
 import type { Namespaces } from '../api/options.js';
 import { isPaused } from '../apply/marks.js';
 import { CacheView, type Origin } from '../cache/cache-view.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Logger } from '../telemetry/logger.js';
 import type { Change } from '../cache/store.js';
 import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
 import type { WiredController } from '../spec/wired.js';
-import type { Host } from '../dependents/runner.js';
+import type { ControllerHandle, OperatorHandle } from '../dependents/controller-handle.js';
 import { createRunner, type SharedByClass } from '../dependents/runners.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
@@ -24,30 +26,26 @@ import { primaryEvent } from './primary-events.js';
 import { Superseded } from './run/primary-writer.js';
 import { type Ending, failureOf, Reconciliation } from './run/reconciliation.js';
 import { RunReporter } from './run-reporter.js';
-import { type RunServices, RunState, writerOf } from './run/run-state.js';
+import { RunState, writerOf } from './run/run-state.js';
 import { StatusWriter } from './run/status-writer.js';
 import { Verdicts, type Voter } from './verdicts.js';
 
-export type ControllerServices = Pick<
-  Host,
-  'operator' | 'client' | 'caches' | 'deletions' | 'log' | 'metrics' | 'isDeclared'
-> &
-  Pick<RunServices, 'userClient' | 'events' | 'redactor'> & {
-    readonly operatorSpec: OperatorSpec;
-    readonly shared: SharedByClass;
-    /** By the qualified name of a kind. */
-    readonly verdicts: Map<string, Verdicts>;
-  };
+/** The state that the controllers of one operator share. */
+export interface Siblings {
+  readonly operatorSpec: OperatorSpec;
+  readonly shared: SharedByClass;
+  /** By the qualified name of a kind. */
+  readonly verdicts: Map<string, Verdicts>;
+}
 
 /** No event tells a primary that is gone when its dependents are. */
 const RECHECK_MISSED_CLEANUP = 1000;
 
 /** Turns the events of one kind of primary, and of its dependents, into reconciliations. */
-export class Controller {
+export class Controller implements ControllerHandle {
   readonly spec: ControllerSpec;
   readonly primaries: CacheView;
-  readonly #host: Host;
-  readonly #runServices: RunServices;
+  readonly log: Logger;
   readonly #scope: NamespaceScope;
   readonly #queue: WorkQueue;
   readonly #workflow: Workflow;
@@ -65,50 +63,40 @@ export class Controller {
   /** Present while this process may reconcile. */
   #term: AbortController | undefined;
 
-  constructor(wired: WiredController, services: ControllerServices) {
+  constructor(
+    private readonly wired: WiredController,
+    readonly operator: OperatorHandle,
+    readonly cluster: Cluster,
+    log: Logger,
+    siblings: Siblings,
+  ) {
     const spec = (this.spec = wired.spec);
-    const { operator, client, caches, deletions, metrics, isDeclared } = services;
     const selection = { type: spec.resource, selector: spec.labelSelector, detail: 'full' as const };
-    const primaries = new CacheView(caches, selection, {
+    this.primaries = new CacheView(cluster.caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),
     });
-    const log = services.log.child({ controller: spec.name });
+    this.log = log.child({ controller: spec.name });
     const trigger = this.trigger.bind(this);
-    const host = {
-      operator,
-      client,
-      caches,
-      deletions,
-      metrics,
-      isDeclared,
-      controller: spec,
-      primaries,
-      log,
-      trigger,
-    };
     const stages = wired.dependents.map((dependent) => ({
       spec: dependent.spec,
-      runner: createRunner(dependent, host, services.shared),
+      runner: createRunner(dependent, this, siblings.shared),
     }));
-    this.primaries = primaries;
-    this.#host = host;
-    this.#runServices = { ...services, host, dependents: wired.dependents };
     this.#workflow = new Workflow(stages, spec.parallel);
-    this.#operatorSpec = services.operatorSpec;
-    this.#verdicts = services.verdicts.get(qualifiedName(spec.resource)) ?? new Verdicts();
-    services.verdicts.set(qualifiedName(spec.resource), this.#verdicts);
+    this.#operatorSpec = siblings.operatorSpec;
+    this.#verdicts = siblings.verdicts.get(qualifiedName(spec.resource)) ?? new Verdicts();
+    siblings.verdicts.set(qualifiedName(spec.resource), this.#verdicts);
     this.#voter = { name: spec.name, isQueued: (key) => this.#queue.isQueued(key), trigger };
     const status = new StatusWriter(spec.resource, this.#verdicts, this.#voter);
     this.#reconciliation = new Reconciliation(wired, this.#workflow, status);
     this.#missedCleanups = new MissedCleanups(spec);
     this.#attempts = new Attempts(spec);
-    this.#scope = new NamespaceScope(caches, spec, (namespaces) => this.#watch(namespaces));
+    this.#scope = new NamespaceScope(cluster.caches, spec, (namespaces) => this.#watch(namespaces));
     this.#queue = new WorkQueue({
       ...spec,
       run: (work) => this.#process(work),
       onAdded: () => this.#reporter.queued(),
     });
-    this.#reporter = new RunReporter(host, this.#queue);
+    this.#reporter = new RunReporter(this, this.#queue);
   }
 
   get history(): History {
@@ -174,7 +162,7 @@ export class Controller {
   /** False if the primary is unknown, or this process does not lead. */
   trigger(key: string, reason: string, writer?: string): boolean {
     if (!this.#term || !this.primaries.get(key)) return false;
-    if (writer === undefined || writer !== writerOf(this.#host, key)) this.#queue.add(key, reason);
+    if (writer === undefined || writer !== writerOf(this, key)) this.#queue.add(key, reason);
     return true;
   }
 
@@ -206,12 +194,7 @@ export class Controller {
     for (const { runner } of this.#workflow.stages) runner.onPrimaryChange?.(change, origin);
     if (!current || !this.#term) return;
     if (origin === 'loaded') return this.#onPrimaryFound(key, current);
-    const event = primaryEvent(
-      previous,
-      current,
-      this.spec,
-      writer !== undefined && writer === writerOf(this.#host, key),
-    );
+    const event = primaryEvent(previous, current, this.spec, writer !== undefined && writer === writerOf(this, key));
     const predecessor = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
     if (event && (!event.isFilterable || this.#passesFilter(key, current, predecessor)))
       this.#queue.add(key, event.reason);
@@ -227,7 +210,7 @@ export class Controller {
       return this.spec.filter?.(primary, previous) ?? true;
     } catch (error) {
       const cause = quoteError(this.spec.resource, error);
-      this.#host.log.error(`The filter threw, so the event is kept: ${cause}`, { resource });
+      this.log.error(`The filter threw, so the event is kept: ${cause}`, { resource });
       return true;
     }
   }
@@ -252,7 +235,14 @@ export class Controller {
     this.#reportUnclaimedFinalizers(key, primary);
     if (isPaused(primary) || (primary.metadata.deletionTimestamp && !isHeldBy(this.spec, primary)))
       return this.#forget(key);
-    const run = new RunState(this.#runServices, key, primary, work.reasons, this.#attempts.begin(key, primary));
+    const run = new RunState(
+      this,
+      this.wired.dependents,
+      key,
+      primary,
+      work.reasons,
+      this.#attempts.begin(key, primary),
+    );
     await this.#observed(run, work, async () => {
       const ending = await this.#execute(run, work);
       if (this.#missedCleanups.get(key)) return { ending };
@@ -267,7 +257,15 @@ export class Controller {
   /** It is retried like any cleanup, until it is done or a new primary has the name. */
   async #cleanUpFromMemory(work: Work, primary: KubernetesObject): Promise<void> {
     const { key } = work;
-    const run = new RunState(this.#runServices, key, primary, work.reasons, this.#attempts.begin(key, primary), true);
+    const run = new RunState(
+      this,
+      this.wired.dependents,
+      key,
+      primary,
+      work.reasons,
+      this.#attempts.begin(key, primary),
+      true,
+    );
     const finish = (): void => {
       this.#missedCleanups.delete(key);
       this.#forget(key);
@@ -276,7 +274,7 @@ export class Controller {
     };
     let failure: Ending['failure'];
     try {
-      const stored = await this.#host.client.get(this.spec.resource, primary.metadata);
+      const stored = await this.cluster.client.get(this.spec.resource, primary.metadata);
       // It has only left the selector, or this process has lost the lease meanwhile.
       if (stored?.metadata.uid === primary.metadata.uid || !this.#missedCleanups.get(key)) return finish();
     } catch (error) {
@@ -320,10 +318,10 @@ export class Controller {
 
   #reportUnclaimedFinalizers(resource: string, primary: KubernetesObject): void {
     for (const message of this.unclaimedFinalizers(primary)) {
-      if (!this.#loggedWarnings.get(message)) this.#host.log.warn(message, { resource });
+      if (!this.#loggedWarnings.get(message)) this.log.warn(message, { resource });
       this.#loggedWarnings.set(message, true);
       if (primary.metadata.deletionTimestamp)
-        this.#runServices.events.record(primary, { type: 'Warning', reason: 'UnclaimedFinalizer', message });
+        this.cluster.events.record(primary, { type: 'Warning', reason: 'UnclaimedFinalizer', message });
     }
   }
 

@@ -5,7 +5,7 @@ import type { KubernetesObject } from '../resource/object.js';
 import { systemClock } from '../support/clock.js';
 import { RecentMap } from '../support/recent-map.js';
 import { isHeldBy } from './finalizers.js';
-import { timestamp } from './status.js';
+import { timestamp } from '../support/clock.js';
 
 /** The server gives up on a request after this long, so no deletion that began before the finalizer can end later. */
 const LONGEST_REQUEST = 60_000;

@@ -1,5 +1,6 @@
 import { DependentsError } from '../api/reconciler.js';
-import type { Action, Host } from '../dependents/runner.js';
+import type { ControllerHandle } from '../dependents/controller-handle.js';
+import type { Action } from '../dependents/runner.js';
 import { systemClock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import type { WorkQueue } from '../support/work-queue.js';
@@ -8,7 +9,7 @@ import { History, type RunRecord } from './history.js';
 import type { Ending } from './run/reconciliation.js';
 import type { RunState } from './run/run-state.js';
 import { OutdatedCrdError } from './run/status-schema.js';
-import { shorten } from './status.js';
+import { shorten } from '../support/shorten.js';
 
 const ACTIONS_PER_LINE = 10;
 /** Errors of these classes are bugs, and need their stack. Others say all there is in their message. */
@@ -19,26 +20,26 @@ export class RunReporter {
   readonly history = new History();
   /** The runs in progress, with their start. */
   readonly active = new Map<RunState, number>();
-  readonly #controller: { controller: string };
+  readonly #labels: { controller: string };
   readonly #queue: { name: string; controller: string };
 
   constructor(
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
     queue: WorkQueue,
   ) {
-    const { metrics, controller } = host;
-    const labels = (this.#controller = { controller: controller.name });
-    const queueLabels = (this.#queue = { name: controller.name, ...labels });
+    const { metrics } = controller.operator;
+    const labels = (this.#labels = { controller: controller.spec.name });
+    const queueLabels = (this.#queue = { name: controller.spec.name, ...labels });
     // Series exist from the start, so that rate() sees their first step.
     for (const result of ['success', 'error', 'requeue_after']) metrics.reconciles.inc({ ...labels, result }, 0);
     for (const counter of [metrics.errors, metrics.terminalErrors, metrics.timeouts]) counter.inc(labels, 0);
     for (const counter of [metrics.queueAdds, metrics.queueRetries]) counter.inc(queueLabels, 0);
-    for (const { name: dependent, role } of controller.dependents) {
+    for (const { name: dependent, role } of controller.spec.dependents) {
       if (role === 'read-only' || role === 'watch') continue;
       for (const counter of [metrics.drift, metrics.fights]) counter.inc({ ...labels, dependent }, 0);
       for (const action of ['created', 'updated', 'deleted']) metrics.writes.inc({ ...labels, dependent, action }, 0);
     }
-    metrics.maxWorkers.set(labels, controller.concurrency);
+    metrics.maxWorkers.set(labels, controller.spec.concurrency);
     metrics.onScrape(() => {
       const ages = [...this.active.values()].map((start) => (systemClock.now() - start) / 1000);
       metrics.activeWorkers.set(labels, ages.length);
@@ -52,16 +53,16 @@ export class RunReporter {
   }
 
   queued(): void {
-    this.host.metrics.queueAdds.inc(this.#queue);
+    this.controller.operator.metrics.queueAdds.inc(this.#queue);
   }
 
   started(run: RunState, waited: number): void {
     this.active.set(run, systemClock.now());
-    this.host.metrics.queueTime.observe(this.#queue, waited / 1000);
+    this.controller.operator.metrics.queueTime.observe(this.#queue, waited / 1000);
   }
 
   timedOut(run: RunState, error: Error): void {
-    this.host.metrics.timeouts.inc(this.#controller);
+    this.controller.operator.metrics.timeouts.inc(this.#labels);
     run.context.log.error(
       `${error.message}. It is not run again until it returns, so pass context.signal to what it awaits.`,
     );
@@ -100,20 +101,20 @@ export class RunReporter {
   }
 
   #count({ failure, aborted, rescheduleAfter }: Ending, next: RunRecord['next'], seconds: number): void {
-    const { metrics, controller } = this.host;
+    const { metrics } = this.controller.operator;
     const finished = rescheduleAfter === undefined ? 'success' : 'requeue_after';
     const result = failure ? 'error' : aborted ? 'aborted' : finished;
-    metrics.reconciles.inc({ controller: controller.name, result });
-    metrics.reconcileTime.observe(this.#controller, seconds);
+    metrics.reconciles.inc({ ...this.#labels, result });
+    metrics.reconcileTime.observe(this.#labels, seconds);
     metrics.workTime.observe(this.#queue, seconds);
-    if (failure) metrics.errors.inc(this.#controller);
-    if (failure?.isTerminal) metrics.terminalErrors.inc(this.#controller);
+    if (failure) metrics.errors.inc(this.#labels);
+    if (failure?.isTerminal) metrics.terminalErrors.inc(this.#labels);
     if (next?.reason === 'retry') metrics.queueRetries.inc(this.#queue);
   }
 
   #log(run: RunState, { failure, waiting, aborted }: Ending, next: RunRecord['next'], milliseconds: number): void {
     const level = run.actions.length > 0 ? 'info' : 'debug';
-    if (this.host.log.isEnabled(level)) {
+    if (this.controller.log.isEnabled(level)) {
       const actions = run.actions.slice(0, ACTIONS_PER_LINE).map(describeAction);
       if (run.actions.length > actions.length) actions.push('and more');
       const details = level === 'debug' ? { reasons: run.reasons, waiting } : undefined;
@@ -126,7 +127,7 @@ export class RunReporter {
     if (!failure) return;
     const causes = failure.error instanceof DependentsError ? [...failure.error.errors.values()] : [failure.error];
     const stack = (
-      causes.find(({ name }) => BUGS.has(name)) ?? (this.host.log.isEnabled('debug') ? causes[0] : undefined)
+      causes.find(({ name }) => BUGS.has(name)) ?? (this.controller.log.isEnabled('debug') ? causes[0] : undefined)
     )?.stack;
     const retryInMs = next?.reason === 'retry' ? Math.round(next.milliseconds) : undefined;
     run.context.log.error(shorten(failure.message), {

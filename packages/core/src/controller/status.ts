@@ -1,3 +1,5 @@
+import { timestamp } from '../support/clock.js';
+import { shorten } from '../support/shorten.js';
 import type { JsonPatch } from '../client/server-client.js';
 import type { Condition, KubernetesObject } from '../resource/object.js';
 import { isObject, jsonEqual, type JsonObject, mergePatchBetween, own, setOwn } from '../support/json.js';
@@ -29,19 +31,7 @@ export interface WantedStatus {
   readonly verdict: Verdict | undefined;
 }
 
-const LONGEST_MESSAGE = 2000;
 const VERDICT_TYPES = new Set(['Reconciled', 'Ready', 'Stalled']);
-
-export function shorten(text: string, length = LONGEST_MESSAGE): string {
-  const short = text.length > length ? `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
-  // Half of a surrogate pair would come back changed, and so be written for ever.
-  return short.replace(/\p{Surrogate}/gu, '\uFFFD');
-}
-
-/** Now, in whole seconds, as the server stores times. */
-export function timestamp(): string {
-  return `${new Date().toISOString().slice(0, 19)}Z`;
-}
 
 /** The patch that brings the stored status in line, or nothing. */
 export function statusPatch(current: KubernetesObject, wanted: WantedStatus): JsonObject | JsonPatch | undefined {

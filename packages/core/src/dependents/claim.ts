@@ -5,10 +5,11 @@ import { holdsAnnotation, isMadeBy } from '../apply/ownership.js';
 import { fieldOwnersOf } from '../cache/compact.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { isOfType } from '../resource/resource-type.js';
-import type { Host, Run } from './runner.js';
+import type { ControllerHandle } from './controller-handle.js';
+import type { Run } from './runner.js';
 
 export interface Claimant {
-  readonly host: Host;
+  readonly controller: ControllerHandle;
   readonly mark: string;
   readonly adopt: boolean;
 }
@@ -23,34 +24,35 @@ export type Claim =
 const WRITE: Claim = { action: 'write' };
 
 export function claimAlone(live: KubernetesObject, run: Run, claimant: Claimant): Claim {
-  const { host, mark } = claimant;
+  const { controller, mark } = claimant;
   const { primary } = run;
-  const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
-  const otherController = controller?.uid === primary.metadata.uid ? undefined : controller;
+  const controllerRef = live.metadata.ownerReferences?.find((reference) => reference.controller);
+  const otherController = controllerRef?.uid === primary.metadata.uid ? undefined : controllerRef;
   const isOurs =
-    isMadeBy(host.operator, live) || (controller && !otherController && holdsOnlyMetadata(host.operator, live));
+    isMadeBy(controller.operator.name, live) ||
+    (controllerRef && !otherController && holdsOnlyMetadata(controller.operator.name, live));
   if (!isOurs) return verdict(foreignRefusal(live, claimant, otherController));
-  if (controller && !otherController && markOf(live) === mark) return WRITE;
+  if (controllerRef && !otherController && markOf(live) === mark) return WRITE;
 
-  const owners = ownersOf(live, host.controller.resource);
+  const owners = ownersOf(live, controller.spec.resource);
   const isOwn = owners.some(({ uid }) => uid === primary.metadata.uid);
   const ofOtherDependent = otherDependentRefusal(live, claimant);
   if (ofOtherDependent) return isOwn && isGivenUp(live, run) ? WRITE : verdict(ofOtherDependent);
   if (isOwn) return WRITE;
 
-  const predecessor = owners.find((owner) => isPredecessor(owner, live, run, host));
-  if (predecessor && predecessor.uid === controller?.uid) {
+  const predecessor = owners.find((owner) => isPredecessor(owner, live, run, controller));
+  if (predecessor && predecessor.uid === controllerRef?.uid) {
     // One that we did not write was restored, and the garbage collector is about to delete it.
-    if (!isWrittenBy(host.operator, live)) return { action: 'write', formerController: predecessor.uid };
+    if (!isWrittenBy(controller.operator.name, live)) return { action: 'write', formerController: predecessor.uid };
     // Its content may be the old primary's, so it is left to the garbage collector.
     return {
       action: 'wait',
       reason: `${describe(live)} of an earlier ${primary.kind} of this name is not deleted yet`,
     };
   }
-  const other = controller ?? (predecessor ? undefined : annotatedOwners(live)[0]);
+  const other = controllerRef ?? (predecessor ? undefined : annotatedOwners(live)[0]);
   if (other) return verdict(`${describe(live)} belongs to ${describeOwner(other, primary)}.`);
-  return isOfThisController(live, host) ? WRITE : verdict(foreignRefusal(live, claimant, undefined));
+  return isOfThisController(live, controller) ? WRITE : verdict(foreignRefusal(live, claimant, undefined));
 }
 
 /** An object that we took back with `createOnly` shows only this, and our reference, once its marks are stripped. */
@@ -61,14 +63,19 @@ function holdsOnlyMetadata(operator: string, live: KubernetesObject): boolean {
 }
 
 /** Whether the owner is an earlier self of the primary: of the same name, or restored with it from another namespace. */
-function isPredecessor(owner: Owner, live: KubernetesObject, { primary: { metadata } }: Run, host: Host): boolean {
+function isPredecessor(
+  owner: Owner,
+  live: KubernetesObject,
+  { primary: { metadata } }: Run,
+  controller: ControllerHandle,
+): boolean {
   if (owner.name !== metadata.name) return false;
   if (owner.namespace === metadata.namespace) return true;
   if (live.metadata.namespace !== metadata.namespace) return false;
   // A namesake may have written into this namespace. Then the object stays that one's while it may exist.
   const isOwnerGone =
-    host.primaries.informers(owner.namespace)[0]?.state === 'synced' && !host.primaries.get(keyOf(owner));
-  return !isWrittenBy(host.operator, live) || isOwnerGone;
+    controller.primaries.informers(owner.namespace)[0]?.state === 'synced' && !controller.primaries.get(keyOf(owner));
+  return !isWrittenBy(controller.operator.name, live) || isOwnerGone;
 }
 
 /** Whether the dependent whose mark it carries has had its turn in this run, and no longer names it. */
@@ -79,19 +86,20 @@ function isGivenUp(live: KubernetesObject, run: Run): boolean {
 }
 
 /** By its mark, which may be of a dependent that was renamed since, or by our field manager if that is lost too. */
-function isOfThisController(live: KubernetesObject, { controller, operator }: Host): boolean {
+function isOfThisController(live: KubernetesObject, { spec, operator }: ControllerHandle): boolean {
   const mark = markOf(live);
-  return mark === undefined ? ourFields(live, operator) !== undefined : mark.startsWith(`${controller.name}/`);
+  return mark === undefined ? ourFields(live, operator.name) !== undefined : mark.startsWith(`${spec.name}/`);
 }
 
 /** Throws unless a shared dependent may write this existing object. */
 export function claimShared(live: KubernetesObject, claimant: Claimant): void {
-  const isOurs = isMadeBy(claimant.host.operator, live);
-  const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
+  const isOurs = isMadeBy(claimant.controller.operator.name, live);
+  const controllerRef = live.metadata.ownerReferences?.find((reference) => reference.controller);
   let refusal = isOurs ? otherDependentRefusal(live, claimant) : undefined;
   const isShared =
-    (markOf(live)?.startsWith('*/') ?? true) || (!controller && isMarkEdited(claimant.host.operator, live));
-  if (!isOurs || !isShared) refusal ??= foreignRefusal(live, claimant, controller);
+    (markOf(live)?.startsWith('*/') ?? true) ||
+    (!controllerRef && isMarkEdited(claimant.controller.operator.name, live));
+  if (!isOurs || !isShared) refusal ??= foreignRefusal(live, claimant, controllerRef);
   if (refusal) throw new Error(refusal);
 }
 
@@ -100,9 +108,9 @@ function isMarkEdited(operator: string, live: KubernetesObject): boolean {
   return ourFields(live, operator) !== undefined && !holdsAnnotation(operator, live, DEPENDENT_ANNOTATION);
 }
 
-function otherDependentRefusal(live: KubernetesObject, { host, mark }: Claimant): string | undefined {
+function otherDependentRefusal(live: KubernetesObject, { controller, mark }: Claimant): string | undefined {
   const found = markOf(live);
-  if (found === undefined || found === mark || !host.isDeclared(found, live)) return undefined;
+  if (found === undefined || found === mark || !controller.operator.isDeclared(found, live)) return undefined;
   return `${describe(live)} belongs to the dependent "${found}". Give one of the two another name.`;
 }
 

@@ -9,7 +9,7 @@ import type { WiredDependent } from '../spec/wired.js';
 import { formatSelector, matchesSelector } from '../resource/label-selector.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { TerminalError } from '../support/errors.js';
-import type { Host } from './runner.js';
+import type { ControllerHandle } from './controller-handle.js';
 import type { ItemResult } from './steps.js';
 
 // What owned and shared dependents have in common.
@@ -17,19 +17,19 @@ import type { ItemResult } from './steps.js';
 export function managedSelection(
   type: ResourceType,
   spec: DependentSpec,
-  { operator }: Host,
+  { operator }: ControllerHandle,
 ): Omit<Selection, 'namespace'> {
-  const ours = { key: OPERATOR_LABEL, operator: 'In' as const, values: [operator] };
+  const ours = { key: OPERATOR_LABEL, operator: 'In' as const, values: [operator.name] };
   return { type, selector: [ours, ...spec.labelSelector], detail: 'managed' };
 }
 
 export function writerFor(
   type: ResourceType,
   { spec, matcher }: WiredDependent,
-  { client, deletions, operator }: Host,
+  { cluster: { client }, operator: { name: manager, deletions } }: ControllerHandle,
 ): ObjectWriter {
   const { keep = [], adopt, createOnly, recreate } = spec;
-  return new ObjectWriter({ type, client, deletions, manager: operator, matcher, keep, adopt, createOnly, recreate });
+  return new ObjectWriter({ type, client, deletions, manager, matcher, keep, adopt, createOnly, recreate });
 }
 
 /** An object that the watch cannot see could never be repaired or pruned. */

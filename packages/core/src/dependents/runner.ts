@@ -1,15 +1,9 @@
 import type { Context, Outcome } from '../api/context.js';
-import type { DeletionGate } from '../apply/deletion.js';
-import type { CacheView, Origin } from '../cache/cache-view.js';
-import type { Caches } from '../cache/caches.js';
+import type { Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
-import type { ServerClient } from '../client/server-client.js';
-import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import type { Knowable, Unknown } from '../support/unknown.js';
-import type { Logger } from '../telemetry/logger.js';
-import type { Metrics } from '../telemetry/metrics.js';
 import type { Source } from './source.js';
 
 /** One write to a dependent's object, for logs, metrics and `tender explain`. It holds no values. */
@@ -84,20 +78,4 @@ export interface Runner {
   lead?(signal: AbortSignal): void;
   /** Resolves when no work of its own is in progress. */
   idle?(): Promise<void>;
-}
-
-/** What a runner needs of its controller and its operator. */
-export interface Host {
-  readonly operator: string;
-  readonly controller: ControllerSpec;
-  readonly primaries: CacheView;
-  readonly client: ServerClient;
-  readonly caches: Caches;
-  readonly deletions: DeletionGate;
-  readonly log: Logger;
-  readonly metrics: Metrics;
-  /** Whether a dependent of this operator, in any controller, puts this mark on its objects, or on those of this kind. */
-  readonly isDeclared: (mark: string, kind?: Pick<KubernetesObject, 'apiVersion' | 'kind'>) => boolean;
-  /** Queues a primary, unless `writer` says that the change was its own. */
-  trigger(key: string, reason: string, writer?: string): void;
 }

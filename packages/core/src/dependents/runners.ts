@@ -5,7 +5,8 @@ import { IdHolders } from './external/external-id-holders.js';
 import { ExternalRunner } from './external/external-runner.js';
 import { OwnedRunner } from './owned/owned-runner.js';
 import { ReadRunner } from './read/read-runner.js';
-import type { Host, Runner } from './runner.js';
+import type { ControllerHandle } from './controller-handle.js';
+import type { Runner } from './runner.js';
 import { SharedObjects } from './shared/shared-objects.js';
 import { SharedRunner } from './shared/shared-runner.js';
 
@@ -18,18 +19,18 @@ export class SharedByClass {
   constructor(readonly switchedOff: readonly ControllerSpec[]) {}
 }
 
-export function createRunner(wired: WiredDependent, host: Host, shared: SharedByClass): Runner {
+export function createRunner(wired: WiredDependent, controller: ControllerHandle, shared: SharedByClass): Runner {
   const { spec, resource } = wired;
   if (!resource) {
     const holders = shared.idHolders.get(spec.class) ?? new IdHolders();
     shared.idHolders.set(spec.class, holders);
-    return new ExternalRunner(wired, host, holders);
+    return new ExternalRunner(wired, controller, holders);
   }
-  if (spec.role === 'single' || spec.role === 'bulk') return new OwnedRunner(resource, wired, host);
-  if (spec.role !== 'shared') return new ReadRunner(resource, wired, host);
-  const objects = shared.objects.get(spec.class) ?? new SharedObjects(resource, wired, host, shared.switchedOff);
+  if (spec.role === 'single' || spec.role === 'bulk') return new OwnedRunner(resource, wired, controller);
+  if (spec.role !== 'shared') return new ReadRunner(resource, wired, controller);
+  const objects = shared.objects.get(spec.class) ?? new SharedObjects(resource, wired, controller, shared.switchedOff);
   shared.objects.set(spec.class, objects);
-  return new SharedRunner(objects, wired, host);
+  return new SharedRunner(objects, wired, controller);
 }
 
 /** Whether it needs a finalizer whatever its objects. One that lives out of its owner's reach adds one when it writes. */

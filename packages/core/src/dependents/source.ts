@@ -1,7 +1,7 @@
 import { CacheView, type ViewListener } from '../cache/cache-view.js';
-import type { Caches } from '../cache/caches.js';
 import type { Selection } from '../cache/selection.js';
 import { qualifiedName } from '../resource/resource-type.js';
+import type { ControllerHandle } from './controller-handle.js';
 
 /** A dependent's cache. It remembers the primaries that found it unusable, and wakes them when that changes. */
 export class Source {
@@ -9,11 +9,11 @@ export class Source {
   readonly #refused = new Set<string>();
 
   constructor(
-    private readonly host: { readonly caches: Caches; trigger(key: string, reason: string): void },
+    private readonly controller: ControllerHandle,
     selection: Omit<Selection, 'namespace'>,
     onChange: ViewListener['onChange'],
   ) {
-    this.view = new CacheView(host.caches, selection, { onChange, onState: () => this.#wakeRefused() });
+    this.view = new CacheView(controller.cluster.caches, selection, { onChange, onState: () => this.#wakeRefused() });
   }
 
   /** Throws unless the cache is filled for the namespace, or for all: an empty one would pass for "there are none". */
@@ -51,7 +51,7 @@ export class Source {
 
   #wakeRefused(): void {
     const reason = `the watch on ${qualifiedName(this.view.type)} changed state`;
-    for (const primary of this.#refused) this.host.trigger(primary, reason);
+    for (const primary of this.#refused) this.controller.trigger(primary, reason);
     this.#refused.clear();
   }
 }

@@ -3,7 +3,8 @@ import type { Drift } from '../apply/object-writer.js';
 import type { Change } from '../cache/store.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { messageOf, TerminalError } from '../support/errors.js';
-import type { Action, Host, Run, Step } from './runner.js';
+import type { ControllerHandle } from './controller-handle.js';
+import type { Action, Run, Step } from './runner.js';
 
 /** How often a write that met a newer object is recomputed before it counts as a failure. */
 export const CONFLICT_ATTEMPTS = 5;
@@ -48,13 +49,18 @@ function combine(failed: readonly ItemResult[], nameThem: boolean): Error | unde
 }
 
 /** Puts an item's write on record, or warns of the fight that holds it up. */
-export function report(item: ItemResult, dependent: string, run: Run, { metrics, controller }: Host): ItemResult {
+export function report(
+  item: ItemResult,
+  dependent: string,
+  run: Run,
+  { operator, spec }: ControllerHandle,
+): ItemResult {
   const { subject, action, drift, warning, fightDelay } = item;
   if (action) run.record({ dependent, action, object: subject, drift });
   if (warning) warn(run, warning.reason, warning.message);
   if (!fightDelay) return item;
   const message = describeFight(subject, drift);
-  metrics.fights.inc({ controller: controller.name, dependent });
+  operator.metrics.fights.inc({ controller: spec.name, dependent });
   warn(run, 'Fight', message);
   run.wakeAfter(fightDelay);
   return { ...item, waiting: message };

@@ -1,16 +1,14 @@
 import { Triggers } from '../api/triggers.js';
 import { DeletionGate } from '../apply/deletion.js';
-import { Caches } from '../cache/caches.js';
+import { Cluster } from '../cluster/cluster.js';
 import { Client } from '../client/client.js';
 import { connect, type Connection } from '../transport/connect.js';
-import { ServerClient } from '../client/server-client.js';
 import type { PreviewedWrite } from '../client/write-observer.js';
 import type { InjectionToken, OperatorDefinition } from '../api/definition.js';
 import { type Configuration, resolveConfiguration, type ResolveOptions } from '../spec/resolve.js';
 import type { OperatorSpec } from '../spec/specs.js';
 import { Controller } from '../controller/controller.js';
-import { EventRecorder } from '../controller/event-recorder.js';
-import type { Host } from '../dependents/runner.js';
+import type { OperatorHandle } from '../dependents/controller-handle.js';
 import { SharedByClass } from '../dependents/runners.js';
 import { keyOf, type ObjectKey } from '../resource/object.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
@@ -39,11 +37,9 @@ export interface Assembly {
   readonly wiring: Wiring;
   /** Absent when offline. */
   readonly connection: Connection | undefined;
-  readonly client: ServerClient;
-  readonly caches: Caches;
+  readonly cluster: Cluster;
   readonly controllers: readonly Controller[];
   readonly triggers: Triggers;
-  readonly events: EventRecorder;
   readonly log: Logger;
   readonly metrics: Metrics;
   readonly redactor: Redactor;
@@ -69,20 +65,15 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
       (error: unknown) => void (unreachable = error),
     );
   }
-  const caches: Caches = new Caches(() => client, log, metrics);
-  const client = new ServerClient({
-    transport: () => connection?.transport ?? Promise.reject(unreachable),
-    fieldManager: spec.name,
-    observer: caches,
-    guard: options.guard,
-    preview: options.preview,
-  });
+  const transport = () => connection?.transport ?? Promise.reject(unreachable);
+  const { guard, preview } = options;
+  const cluster = new Cluster({ transport, fieldManager: spec.name, guard, preview }, log, metrics);
 
   const controllers: Controller[] = [];
   const triggers = new ControllerTriggers(controllers);
   const builtIns = new Map<InjectionToken, unknown>([
     [Logger, log],
-    [Client, client],
+    [Client, cluster.client],
     [Triggers, triggers],
   ]);
   // Told by name, since importing the class would load client-node for everyone.
@@ -97,37 +88,18 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     throw unreachable;
   }
 
-  const events = new EventRecorder(client, spec.name, log);
-  const services = {
-    operator: spec.name,
+  const operator: OperatorHandle = {
+    name: spec.name,
     userClient: wiring.resolve(Client),
     isDeclared: declaredMarks(spec, wiring),
-    shared: new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled)),
-    deletions: new DeletionGate(client, spec.name, log),
-    verdicts: new Map(),
-    operatorSpec: spec,
-    client,
-    caches,
-    log,
-    metrics,
-    events,
-    redactor,
-  };
-  controllers.push(...wiring.controllers.map((wired) => new Controller(wired, services)));
-  return {
-    configuration,
-    spec,
-    wiring,
-    connection,
-    client,
-    caches,
-    controllers,
-    triggers,
-    events,
-    log,
+    deletions: new DeletionGate(cluster.client, spec.name, log),
     metrics,
     redactor,
   };
+  const shared = new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled));
+  const siblings = { operatorSpec: spec, shared, verdicts: new Map() };
+  controllers.push(...wiring.controllers.map((wired) => new Controller(wired, operator, cluster, log, siblings)));
+  return { configuration, spec, wiring, connection, cluster, controllers, triggers, log, metrics, redactor };
 }
 
 async function connectTo(
@@ -150,7 +122,7 @@ async function connectTo(
 }
 
 /** Switched-off controllers count: their objects are not strays. */
-function declaredMarks({ controllers }: OperatorSpec, wiring: Wiring): Host['isDeclared'] {
+function declaredMarks({ controllers }: OperatorSpec, wiring: Wiring): OperatorHandle['isDeclared'] {
   const types = new Map(wiring.controllers.flatMap(({ dependents }) => dependents.map((d) => [d.spec, d.resource])));
   const typesByMark = new Map<string, (ResourceType | undefined)[]>();
   for (const controller of controllers) {

@@ -196,7 +196,7 @@ export class Runtime {
   }
 
   async #stop(): Promise<void> {
-    const { spec, log, events, wiring, controllers } = this.assembly;
+    const { spec, log, cluster, wiring, controllers } = this.assembly;
     const within = (milliseconds: number, task: () => Promise<unknown>) =>
       withDeadline(milliseconds, 'stopping', task).then(
         () => true,
@@ -209,7 +209,7 @@ export class Runtime {
       log.warn(`Reconciliations still run after ${spec.shutdownTimeout / 1000} s, and are aborted.`);
       this.#standBy('the operator is shutting down');
     }
-    await within(LAST_MOMENT, () => this.idle().then(() => events.flush()));
+    await within(LAST_MOMENT, () => this.idle().then(() => cluster.events.flush()));
     this.#isFenced = true;
     for (const controller of controllers) controller.close();
     await this.#elector?.stop();

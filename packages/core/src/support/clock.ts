@@ -31,3 +31,8 @@ export function pause(milliseconds: number, signal?: AbortSignal, clock = system
     }
   });
 }
+
+/** Now, in whole seconds, as the server stores times. */
+export function timestamp(): string {
+  return `${new Date().toISOString().slice(0, 19)}Z`;
+}

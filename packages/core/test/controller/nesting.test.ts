@@ -25,7 +25,7 @@ const operatorOf = (methods: object, ...dependents) =>
 async function write(t: OperatorTest, method: 'POST' | 'PATCH', type, name: string, levels: number, brackets = '[]') {
   const open = brackets === '{}' ? '{"a":' : '[';
   const values = `${open.repeat(levels - 2)}1${brackets[1]!.repeat(levels - 2)}`;
-  const transport = await t.runtime.assembly.client.transport();
+  const transport = await t.runtime.assembly.cluster.client.transport();
   await transport.send({
     method,
     path: `/apis/${type.apiVersion}/namespaces/${t.namespace}/${type.plural}${method === 'PATCH' ? `/${name}` : ''}`,

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { shorten, statusPatch, type Verdict } from '../../src/controller/status.js';
+import { shorten } from '../../src/support/shorten.js';
+import { statusPatch, type Verdict } from '../../src/controller/status.js';
 import { applyMergePatch } from '../../src/support/json.js';
 
 const THEN = '2020-01-01T00:00:00Z';

@@ -6,7 +6,8 @@ import { eventually } from '../eventually.js';
 export function untilSettled(running: () => Promise<Runtime>, admin: Client, signal: AbortSignal): Promise<void> {
   const assertSettled = async (): Promise<void> => {
     const runtime = await running();
-    const { controllers, caches, events } = runtime.assembly;
+    const { controllers } = runtime.assembly;
+    const { caches, events } = runtime.assembly.cluster;
     const runs = () => controllers.reduce((sum, { history }) => sum + history.total, 0);
     await runtime.idle();
     const before = runs();

@@ -1,5 +1,4 @@
 import {
-  Client,
   DependentsError,
   type Desired,
   type KubernetesObject,
@@ -11,7 +10,6 @@ import {
   type AnyDependent,
   type Assembly,
   type Class,
-  DeletionGate,
   isOfType,
   keyOf,
   parseSpec,
@@ -92,25 +90,18 @@ async function runDependents(
   primary: Any,
   options: RenderOptions,
 ): Promise<Rendered> {
-  const { wired, primaries } = controllerOf(assembly, type, options.controller);
-  const { dependents, reconciler, spec: controller } = wired;
+  const { wired, controller } = controllerOf(assembly, type, options.controller);
+  const { dependents, reconciler } = wired;
   const given = givenTo(dependents, options);
   const stages = dependents.map((dependent) => {
     const { spec } = dependent;
     const judged = { ...spec, deletedWhen: undefined, readyWhen: given.has(dependent) ? spec.readyWhen : undefined };
     return { spec: judged, runner: new DryRunner(dependent, given.get(dependent)) };
   });
-  const host = {
-    ...assembly,
-    operator: assembly.spec.name,
-    controller,
-    primaries,
-    deletions: new DeletionGate(assembly.client, assembly.spec.name, assembly.log),
-    isDeclared: () => true,
-    trigger() {},
-  };
-  const services = { ...assembly, host, dependents, userClient: assembly.wiring.resolve(Client) };
-  const run = new RunState(services, keyOf(primary.metadata), primary, ['created'], { attempt: 1, isLast: false });
+  const run = new RunState(controller, dependents, keyOf(primary.metadata), primary, ['created'], {
+    attempt: 1,
+    isLast: false,
+  });
   const workflow = new Workflow(stages, false);
   run.primary = parseSpec(type, primary);
   await workflow.readWatches(run, run.ledger);
@@ -131,8 +122,8 @@ async function runDependents(
 function controllerOf({ wiring, controllers }: Assembly, type: ResourceType, name: string | undefined) {
   const ofKind = wiring.controllers.filter(({ spec }) => isOfType(type, spec.resource));
   const [wired, second] = ofKind.filter(({ spec }) => (name ?? spec.name) === spec.name);
-  const primaries = controllers.find(({ spec }) => spec === wired?.spec)?.primaries;
-  if (wired && primaries && !second) return { wired, primaries };
+  const controller = controllers.find(({ spec }) => spec === wired?.spec);
+  if (wired && controller && !second) return { wired, controller };
   if (ofKind.length === 0) throw new Error(`The operator has no enabled controller of ${type.kind}.`);
   const names = ofKind.map(({ spec }) => `"${spec.name}"`).join(', ');
   throw new Error(`Set "controller" to one of the controllers of ${type.kind}: ${names}.`);

@@ -3,7 +3,7 @@ import { isConflict } from '../../apply/object-writer.js';
 import { compact } from '../../cache/compact.js';
 import { hasCode, isAbsent } from '../../transport/errors.js';
 import type { JsonPatch } from '../../client/server-client.js';
-import type { Host } from '../../dependents/runner.js';
+import type { ControllerHandle } from '../../dependents/controller-handle.js';
 import { CONFLICT_ATTEMPTS } from '../../dependents/steps.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { applyMergePatch, isObject, jsonEqual, type JsonObject } from '../../support/json.js';
@@ -27,7 +27,7 @@ export class PrimaryWriter {
   #ownVersion: Any;
 
   constructor(
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
     private readonly first: Any,
     private readonly writer: string,
     /** The server no longer has the primary, so reads give `first` and writes do nothing. */
@@ -43,10 +43,10 @@ export class PrimaryWriter {
 
   async read(fresh = false): Promise<Any> {
     if (this.isGone) return this.first;
-    const { caches, controller, primaries } = this.host;
+    const { cluster, spec, primaries } = this.controller;
     const { metadata } = this.first;
     const found = fresh
-      ? await caches.refresh(controller.resource, metadata)
+      ? await cluster.caches.refresh(spec.resource, metadata)
       : (primaries.get(keyOf(metadata)) ?? this.#latest);
     if (found?.metadata.uid !== metadata.uid) throw new Superseded('the resource is gone');
     return (this.#latest = found);
@@ -54,23 +54,23 @@ export class PrimaryWriter {
 
   /** It takes the place of any former name in the same write. */
   async addFinalizer(): Promise<void> {
-    const { controller } = this.host;
+    const { spec } = this.controller;
     const isInPlace = ({ metadata: { finalizers = [] } }: Any): boolean =>
       jsonEqual(
-        finalizers.filter((name) => isFinalizerOf(controller, name)),
-        [controller.finalizer],
+        finalizers.filter((name) => isFinalizerOf(spec, name)),
+        [spec.finalizer],
       );
     if (isInPlace(this.#latest)) return;
     await this.update((current) => {
       if (isInPlace(current)) return undefined;
       if (current.metadata.deletionTimestamp) throw new Superseded('the resource is being deleted');
-      return { metadata: { finalizers: [...this.#othersFinalizers(current), controller.finalizer] } };
+      return { metadata: { finalizers: [...this.#othersFinalizers(current), spec.finalizer] } };
     });
   }
 
   removeFinalizer(): Promise<void> {
     return this.update((current) =>
-      isHeldBy(this.host.controller, current)
+      isHeldBy(this.controller.spec, current)
         ? { metadata: { finalizers: this.#othersFinalizers(current) } }
         : undefined,
     );
@@ -104,11 +104,11 @@ export class PrimaryWriter {
   }
 
   #othersFinalizers({ metadata: { finalizers = [] } }: Any): string[] {
-    return finalizers.filter((name) => !isFinalizerOf(this.host.controller, name));
+    return finalizers.filter((name) => !isFinalizerOf(this.controller.spec, name));
   }
 
   async #update(compute: ComputePatch, subresource: 'status' | undefined): Promise<void> {
-    const { client, controller } = this.host;
+    const { cluster, spec } = this.controller;
     for (let attempt = 1; ; attempt++) {
       const current = await this.read(attempt > 1);
       const patch = compute(current);
@@ -116,7 +116,7 @@ export class PrimaryWriter {
       try {
         const options = { subresource, writer: this.writer };
         this.#latest = compact(
-          await client.patch(controller.resource, current.metadata, conditional(patch, current), options),
+          await cluster.client.patch(spec.resource, current.metadata, conditional(patch, current), options),
           false,
         );
         if (current.metadata.resourceVersion === this.#ownVersion.metadata.resourceVersion)

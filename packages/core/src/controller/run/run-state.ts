@@ -4,7 +4,8 @@ import type { Client } from '../../client/client.js';
 import { addSecretValues } from '../../client/secret-values.js';
 import type { WiredDependent } from '../../spec/wired.js';
 import { Ledger } from '../../dependents/ledger.js';
-import type { Action, Host, Run } from '../../dependents/runner.js';
+import type { ControllerHandle } from '../../dependents/controller-handle.js';
+import type { Action, Run } from '../../dependents/runner.js';
 import type { KubernetesObject } from '../../resource/object.js';
 import { isSecretType, type ResourceType } from '../../resource/resource-type.js';
 import { Redactor } from '../../support/redactor.js';
@@ -12,17 +13,7 @@ import type { Class } from '../../support/types.js';
 import type { Unknown } from '../../support/unknown.js';
 import type { Logger } from '../../telemetry/logger.js';
 import { RedactingLogger } from '../../telemetry/redacting-logger.js';
-import type { EventRecorder } from '../event-recorder.js';
 import { PrimaryWriter } from './primary-writer.js';
-
-export interface RunServices {
-  readonly host: Host;
-  readonly dependents: readonly WiredDependent[];
-  /** The one that users inject, which they may have replaced. */
-  readonly userClient: Client;
-  readonly events: EventRecorder;
-  readonly redactor: Redactor;
-}
 
 const MOST_ACTIONS = 100;
 
@@ -43,7 +34,8 @@ export class RunState implements Run {
   readonly #concealed: object[] = [];
 
   constructor(
-    private readonly services: RunServices,
+    readonly controller: ControllerHandle,
+    dependents: readonly WiredDependent[],
     readonly key: string,
     readonly unparsed: KubernetesObject,
     readonly reasons: readonly string[],
@@ -52,11 +44,11 @@ export class RunState implements Run {
     isGone = false,
   ) {
     this.primary = unparsed;
-    this.writer = writerOf(services.host, key);
-    this.ledger = new Ledger(services.dependents, this);
-    this.primaryWriter = new PrimaryWriter(services.host, unparsed, this.writer, isGone);
-    this.context = new RunContext(this, services) as Context;
-    if (isSecretType(services.host.controller.resource)) this.conceal(unparsed);
+    this.writer = writerOf(controller, key);
+    this.ledger = new Ledger(dependents, this);
+    this.primaryWriter = new PrimaryWriter(controller, unparsed, this.writer, isGone);
+    this.context = new RunContext(this) as Context;
+    if (isSecretType(controller.spec.resource)) this.conceal(unparsed);
   }
 
   get signal(): AbortSignal {
@@ -64,7 +56,7 @@ export class RunState implements Run {
   }
 
   get isPreview(): boolean {
-    return this.services.host.client.isPreview;
+    return this.controller.cluster.client.isPreview;
   }
 
   noteUnknownInput(unknown: Unknown): void {
@@ -94,15 +86,15 @@ export class RunState implements Run {
   }
 
   record(action: Action): void {
-    const { metrics, controller } = this.services.host;
-    metrics.writes.inc({ controller: controller.name, dependent: action.dependent, action: action.action });
-    if (action.drift) metrics.drift.inc({ controller: controller.name, dependent: action.dependent });
+    const { operator, spec } = this.controller;
+    operator.metrics.writes.inc({ controller: spec.name, dependent: action.dependent, action: action.action });
+    if (action.drift) operator.metrics.drift.inc({ controller: spec.name, dependent: action.dependent });
     if (this.actions.length < MOST_ACTIONS || this.isPreview) this.actions.push(action);
   }
 
   /** Removes the operator's secrets, and the values of every Secret that this run has seen. */
   redact(text: string): string {
-    return this.services.redactor.redact(this.redactSecrets(text));
+    return this.controller.operator.redactor.redact(this.redactSecrets(text));
   }
 
   redactSecrets(text: string): string {
@@ -120,20 +112,18 @@ export class RunState implements Run {
   }
 }
 
-export function writerOf({ controller }: Host, key: string): string {
-  return `${controller.name} ${key}`;
+export function writerOf({ spec }: ControllerHandle, key: string): string {
+  return `${spec.name} ${key}`;
 }
 
 /** The user's view of a run. Its signatures are Context's; here they are loose. */
 class RunContext {
   readonly #run: RunState;
-  readonly #services: RunServices;
   #values: Map<ContextKey<unknown>, unknown> | undefined;
   #log: Logger | undefined;
 
-  constructor(run: RunState, services: RunServices) {
+  constructor(run: RunState) {
     this.#run = run;
-    this.#services = services;
   }
 
   get retry(): Context['retry'] {
@@ -149,13 +139,13 @@ class RunContext {
   }
 
   get client(): Client {
-    return this.#services.userClient;
+    return this.#run.controller.operator.userClient;
   }
 
   get log(): Logger {
     const run = this.#run;
     return (this.#log ??= new RedactingLogger(
-      this.#services.host.log.child({ resource: run.key, reconcileId: run.id }),
+      this.#run.controller.log.child({ resource: run.key, reconcileId: run.id }),
       (text) => run.redactSecrets(text),
     ));
   }
@@ -189,6 +179,9 @@ class RunContext {
   }
 
   recordEvent(event: RecordedEvent): void {
-    this.#services.events.record(this.#run.unparsed, { ...event, message: this.#run.redact(event.message) });
+    this.#run.controller.cluster.events.record(this.#run.unparsed, {
+      ...event,
+      message: this.#run.redact(event.message),
+    });
   }
 }

@@ -3,11 +3,11 @@ import { holdsAnnotation } from '../../apply/ownership.js';
 import { compact } from '../../cache/compact.js';
 import { type KubernetesObject, keyOf, parseKey } from '../../resource/object.js';
 import { MultiMap } from '../../support/multi-map.js';
-import type { Host } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
 
 /** One primary's place for the ids of one dependent. */
 export interface Holder {
-  readonly host: Host;
+  readonly controller: ControllerHandle;
   /** `<controller>/<dependent>`. */
   readonly mark: string;
   readonly key: string;
@@ -63,7 +63,9 @@ export class IdHolders {
     return this.#byId
       .get(id)
       .flatMap((name) => this.#holdings.get(name)?.holder ?? [])
-      .filter(({ host, key }) => key !== holder.key || host.controller.resource !== holder.host.controller.resource);
+      .filter(
+        ({ controller, key }) => key !== holder.key || controller.spec.resource !== holder.controller.spec.resource,
+      );
   }
 
   /** Sends no request unless another primary holds one of the ids. */
@@ -108,7 +110,9 @@ export class IdHolders {
 }
 
 /** Asks the server, since cached primaries do not keep who wrote their fields. */
-async function isRecordOurs({ host, key }: Holder, signal: AbortSignal): Promise<boolean> {
-  const primary = await host.client.get(host.controller.resource, parseKey(key), { signal });
-  return primary !== undefined && holdsAnnotation(host.operator, compact(primary, true), EXTERNAL_IDS_ANNOTATION);
+async function isRecordOurs({ controller, key }: Holder, signal: AbortSignal): Promise<boolean> {
+  const primary = await controller.cluster.client.get(controller.spec.resource, parseKey(key), { signal });
+  return (
+    primary !== undefined && holdsAnnotation(controller.operator.name, compact(primary, true), EXTERNAL_IDS_ANNOTATION)
+  );
 }

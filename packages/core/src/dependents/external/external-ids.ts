@@ -4,7 +4,8 @@ import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { canonical, own } from '../../support/json.js';
 import { RecentMap } from '../../support/recent-map.js';
 import { type Holder, type IdHolders, recordOn } from './external-id-holders.js';
-import type { Host, Run } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
+import type { Run } from '../runner.js';
 
 type Any = KubernetesObject;
 
@@ -24,7 +25,7 @@ export class ExternalIds {
 
   constructor(
     private readonly mark: string,
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
     private readonly holders: IdHolders,
   ) {}
 
@@ -38,18 +39,19 @@ export class ExternalIds {
   /** The outside system has just shown objects with these ids for the primary. */
   confirm({ metadata }: Any, ids: readonly string[]): void {
     const key = keyOf(metadata);
-    if (this.host.primaries.get(key)?.metadata.uid === metadata.uid) this.holders.noteConfirmed(this.#holder(key), ids);
+    if (this.controller.primaries.get(key)?.metadata.uid === metadata.uid)
+      this.holders.noteConfirmed(this.#holder(key), ids);
   }
 
   /** The primary's ids, less those that another primary holds. With `fresh`, as the server has them now. */
   async checked(run: Run, fresh: boolean): Promise<CheckedIds> {
-    if (this.host.primaries.isLoading()) await this.host.primaries.settled();
+    if (this.controller.primaries.isLoading()) await this.controller.primaries.settled();
     const primary = await run.storedPrimary(fresh);
     const recorded = Object.entries(own(requireRecord(textOn(primary), run.key).ids, this.mark) ?? {});
     const ids = recorded.map(([, id]) => id);
     const { lost, disputed, rivals } = await this.holders.judge(this.#holder(run.key), ids, run.signal);
     if (rivals.length > 0) {
-      const names = rivals.map(({ host, key }) => `${host.controller.resource.kind} ${key}`).join(', ');
+      const names = rivals.map(({ controller, key }) => `${controller.spec.resource.kind} ${key}`).join(', ');
       run.context.log.warn(`An id in ${EXTERNAL_IDS_ANNOTATION} is not used, since it is also held by ${names}.`);
     }
     if (lost.size > 0 && !primary.metadata.deletionTimestamp) await this.#dropCopied(run, lost, rivals);
@@ -72,7 +74,7 @@ export class ExternalIds {
   needsRecord({ key, primary }: Run, name: string): boolean {
     const { uid } = primary.metadata;
     if (own(this.#unrecorded.get(uid), name) !== undefined) return true;
-    return (recordOn(this.host.primaries.get(key) ?? primary)?.uid ?? uid) !== uid;
+    return (recordOn(this.controller.primaries.get(key) ?? primary)?.uid ?? uid) !== uid;
   }
 
   /** Records one item's id on the primary, or with no id removes it. */
@@ -84,8 +86,8 @@ export class ExternalIds {
 
   /** Drops the other dependents' copied ids as well, since the rest of the record counts as ours after this write. */
   #dropCopied(run: Run, lost: ReadonlySet<string>, rivals: readonly Holder[]): Promise<void> {
-    const theirs = rivals.map(({ host, key }) => {
-      const rival = host.primaries.get(key);
+    const theirs = rivals.map(({ controller, key }) => {
+      const rival = controller.primaries.get(key);
       return rival && recordOn(rival)?.ids;
     });
     const isCopied = (mark: string, name: string, id: string): boolean =>
@@ -101,7 +103,7 @@ export class ExternalIds {
   }
 
   #holder(key: string): Holder {
-    return { host: this.host, mark: this.mark, key };
+    return { controller: this.controller, mark: this.mark, key };
   }
 
   #remember({ primary: { metadata } }: Run, name: string, id: string | undefined): void {

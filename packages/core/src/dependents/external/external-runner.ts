@@ -11,7 +11,8 @@ import type { IdHolders } from './external-id-holders.js';
 import { type CheckedIds, ExternalIds } from './external-ids.js';
 import { ExternalSystem, type Items } from './external-system.js';
 import { Poller } from './poller.js';
-import type { Host, Run, Runner, Step } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
+import type { Run, Runner, Step } from '../runner.js';
 import { type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';
 
 type Any = KubernetesObject;
@@ -36,13 +37,13 @@ export class ExternalRunner implements Runner {
 
   constructor(
     private readonly wired: WiredDependent,
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
     holders: IdHolders,
   ) {
     const { name, poll: period, pollConcurrency: concurrency } = wired.spec;
     this.#system = new ExternalSystem(wired);
-    const mark = `${host.controller.name}/${name}`;
-    this.#ids = new ExternalIds(mark, host, holders);
+    const mark = `${controller.spec.name}/${name}`;
+    this.#ids = new ExternalIds(mark, controller, holders);
     this.#keySuffix = digest(mark, 8);
     this.empty = this.#system.valueOf(Object.freeze({}));
     if (period === 0) return;
@@ -51,7 +52,8 @@ export class ExternalRunner implements Runner {
       concurrency,
       together: this.#system.fetchesAll,
       fetch: (primaries, signal) => this.#poll(primaries, signal),
-      onChange: (key, error) => host.trigger(key, error ? `polling ${name} failed` : `polling ${name} found a change`),
+      onChange: (key, error) =>
+        controller.trigger(key, error ? `polling ${name} failed` : `polling ${name} found a change`),
     });
   }
 
@@ -128,8 +130,10 @@ export class ExternalRunner implements Runner {
   async #poll(primaries: readonly Any[], signal: AbortSignal): Promise<Items[]> {
     const calls = primaries.map((primary) => {
       const resource = keyOf(primary.metadata);
-      const ids = this.#system.generatesIds ? this.#ids.forPoll(this.host.primaries.get(resource) ?? primary) : {};
-      return this.#call(primary, ids, signal, this.host.log.child({ resource }));
+      const ids = this.#system.generatesIds
+        ? this.#ids.forPoll(this.controller.primaries.get(resource) ?? primary)
+        : {};
+      return this.#call(primary, ids, signal, this.controller.log.child({ resource }));
     });
     return this.#system.fetchesAll
       ? this.#system.fetchAll(calls)
@@ -143,7 +147,7 @@ export class ExternalRunner implements Runner {
     const items = await this.#each(extras, run, (name) => this.#delete(name, actual[name], call, run));
     // An input that is unknown may lack these items, so their recorded ids must stay too.
     if (run.unknownInput) return items;
-    const after = extras.length === 0 || this.host.client.isPreview ? {} : await this.#system.fetch(call);
+    const after = extras.length === 0 || this.controller.cluster.client.isPreview ? {} : await this.#system.fetch(call);
     for (const name of extras) {
       if (Object.hasOwn(after, name)) setOwn(actual, name, after[name]);
       else delete actual[name];
@@ -170,7 +174,7 @@ export class ExternalRunner implements Runner {
     return mapBounded(names, ITEMS_AT_ONCE, async (name) => {
       const subject = name || dependent;
       try {
-        return report({ subject, action: await task(name) }, dependent, run, this.host);
+        return report({ subject, action: await task(name) }, dependent, run, this.controller);
       } catch (error) {
         return { subject, error: asError(error) };
       }
@@ -190,14 +194,14 @@ export class ExternalRunner implements Runner {
   }
 
   async #delete(name: string, actual: unknown, call: Call, run: Run): Promise<'deleted'> {
-    await this.host.deletions.deleteOutside(() => this.#system.delete(name, actual, call), run);
+    await this.controller.operator.deletions.deleteOutside(() => this.#system.delete(name, actual, call), run);
     return 'deleted';
   }
 
   /** The lease fences outside systems too. A preview only says what it would do. */
   #mayWrite({ signal }: Call): boolean {
     signal.throwIfAborted();
-    this.host.client.assertMayWrite();
-    return !this.host.client.isPreview;
+    this.controller.cluster.client.assertMayWrite();
+    return !this.controller.cluster.client.isPreview;
   }
 }

@@ -18,7 +18,8 @@ import { MultiMap } from '../../support/multi-map.js';
 import { mapBounded } from '../../support/semaphore.js';
 import { managedSelection } from '../managed-kind.js';
 import { mappedPrimaries } from '../mapped-primaries.js';
-import type { Host, Run } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
+import type { Run } from '../runner.js';
 import { Source } from '../source.js';
 import { CONFLICT_ATTEMPTS, describeChange, type ItemResult, ITEMS_AT_ONCE, report } from '../steps.js';
 
@@ -34,11 +35,11 @@ export class OwnedObjects {
   constructor(
     private readonly type: ResourceType,
     private readonly wired: WiredDependent,
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
     private readonly mark: string,
     private readonly writer: ObjectWriter,
   ) {
-    this.source = new Source(host, managedSelection(type, wired.spec, host), (change, origin) =>
+    this.source = new Source(controller, managedSelection(type, wired.spec, controller), (change, origin) =>
       this.#onChange(change, origin),
     );
   }
@@ -68,7 +69,7 @@ export class OwnedObjects {
   }
 
   isWritten(object: Any): boolean {
-    return isWrittenBy(this.host.operator, object);
+    return isWrittenBy(this.controller.operator.name, object);
   }
 
   /** The objects that `desired` is likely to name. For a single dependent, the likeliest comes first. */
@@ -110,8 +111,8 @@ export class OwnedObjects {
 
   /** No garbage collector follows up on annotated objects, so cleanup cannot trust a cache that may lag. */
   async catchUp({ primary, signal }: Run): Promise<void> {
-    const { client, caches, operator } = this.host;
-    const labelSelector = { [OPERATOR_LABEL]: operator, [OWNER_LABEL]: primary.metadata.uid };
+    const { client, caches } = this.controller.cluster;
+    const labelSelector = { [OPERATOR_LABEL]: this.controller.operator.name, [OWNER_LABEL]: primary.metadata.uid };
     const places = this.source.view
       .informers()
       .filter(({ state, selection }) => state === 'synced' && !canReference(primary.metadata, selection.namespace));
@@ -135,7 +136,7 @@ export class OwnedObjects {
       else {
         const { uid, resourceVersion } = metadata;
         const patch = { metadata: { uid, resourceVersion, annotations: { [DEPENDENT_ANNOTATION]: taker } } };
-        await this.host.client.patch(this.type, metadata, patch, run);
+        await this.controller.cluster.client.patch(this.type, metadata, patch, run);
       }
     }
     return unwanted;
@@ -146,7 +147,7 @@ export class OwnedObjects {
       const subject = `${this.type.kind} ${keyOf(object.metadata)}`;
       try {
         const action = (await this.#deleteOne(object, run)) ? 'deleted' : undefined;
-        return report({ subject, action }, this.wired.spec.name, run, this.host);
+        return report({ subject, action }, this.wired.spec.name, run, this.controller);
       } catch (error) {
         return { subject, error: asError(error) };
       }
@@ -159,10 +160,10 @@ export class OwnedObjects {
       if (!live || live.metadata.deletionTimestamp || markOf(live) !== markOf(object) || !this.#belongsTo(live, run))
         return false;
       try {
-        return await this.host.deletions.deleteObject(this.type, live, run);
+        return await this.controller.operator.deletions.deleteObject(this.type, live, run);
       } catch (error) {
         if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) throw error;
-        live = await this.host.caches.refresh(this.type, object.metadata, run.signal);
+        live = await this.controller.cluster.caches.refresh(this.type, object.metadata, run.signal);
       }
     }
   }
@@ -170,7 +171,7 @@ export class OwnedObjects {
   #belongsTo(object: Any, { primary }: Run): boolean {
     const { uid } = primary.metadata;
     if (object.metadata.ownerReferences?.[0]?.uid === uid) return true;
-    return ownersOf(object, this.host.controller.resource).some((owner) => owner.uid === uid);
+    return ownersOf(object, this.controller.spec.resource).some((owner) => owner.uid === uid);
   }
 
   #onChange(change: Change, origin: Origin): void {
@@ -180,19 +181,20 @@ export class OwnedObjects {
     if (origin !== 'event' || before.length + after.length === 0) return;
     const reason = describeChange(this.type.kind, change);
     const isMeddling = !current && writer === undefined && !previous?.metadata.deletionTimestamp;
-    if (isMeddling && before.some((owner) => this.host.primaries.get(owner))) this.writer.noteDeletedByOthers(key);
+    if (isMeddling && before.some((owner) => this.controller.primaries.get(owner)))
+      this.writer.noteDeletedByOthers(key);
     for (const owner of [...before, ...after, ...this.#mapped(previous), ...this.#mapped(current)]) {
-      this.host.trigger(owner, reason, writer);
+      this.controller.trigger(owner, reason, writer);
     }
   }
 
   /** Gives the object's owners, if it is this dependent's. */
   #index(object: Any, key: string, operation: 'add' | 'delete'): string[] {
-    const { controller } = this.host;
+    const { spec } = this.controller;
     const mark = markOf(object);
     const isOurs = mark === this.mark;
-    if (!isOurs && (!mark?.startsWith(`${controller.name}/`) || this.host.isDeclared(mark))) return [];
-    const owners = ownersOf(object, controller.resource).map(keyOf);
+    if (!isOurs && (!mark?.startsWith(`${spec.name}/`) || this.controller.operator.isDeclared(mark))) return [];
+    const owners = ownersOf(object, spec.resource).map(keyOf);
     for (const owner of owners) (isOurs ? this.#byOwner : this.#straysByOwner)[operation](owner, key);
     return isOurs ? owners : [];
   }
@@ -201,14 +203,14 @@ export class OwnedObjects {
     try {
       return object ? this.#map(object) : [];
     } catch (error) {
-      this.host.log.error(`${this.wired.spec.name}: ${messageOf(error)}`);
+      this.controller.log.error(`${this.wired.spec.name}: ${messageOf(error)}`);
       return [];
     }
   }
 
   #map(object: Any): string[] {
     const { toPrimaries } = this.wired;
-    return toPrimaries ? mappedPrimaries(toPrimaries, object, this.type, this.host.controller.resource) : [];
+    return toPrimaries ? mappedPrimaries(toPrimaries, object, this.type, this.controller.spec.resource) : [];
   }
 
   /** Throws if the mapper does for one of the primary's objects, so that the primary reports it. */

@@ -12,7 +12,8 @@ import { type Claimant, claimAlone } from '../claim.js';
 import { DesiredObjects, type Wanted } from './desired-objects.js';
 import { carryOut, requireSelected, writerFor } from '../managed-kind.js';
 import { OwnedObjects } from './owned-objects.js';
-import type { Host, Run, Runner, Step } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
+import type { Run, Runner, Step } from '../runner.js';
 import type { Source } from '../source.js';
 import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';
 
@@ -36,13 +37,13 @@ export class OwnedRunner implements Runner {
   constructor(
     private readonly type: ResourceType,
     private readonly wired: WiredDependent,
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
   ) {
     const { spec } = wired;
     this.empty = spec.role === 'bulk' ? Object.freeze([]) : undefined;
-    this.#claimant = { host, mark: `${host.controller.name}/${spec.name}`, adopt: spec.adopt };
-    this.#writer = writerFor(type, wired, host);
-    this.#objects = new OwnedObjects(type, wired, host, this.#claimant.mark, this.#writer);
+    this.#claimant = { controller, mark: `${controller.spec.name}/${spec.name}`, adopt: spec.adopt };
+    this.#writer = writerFor(type, wired, controller);
+    this.#objects = new OwnedObjects(type, wired, controller, this.#claimant.mark, this.#writer);
     this.#desired = new DesiredObjects(type, wired);
     this.source = this.#objects.source;
   }
@@ -78,7 +79,7 @@ export class OwnedRunner implements Runner {
     // While the primary lives, a stray may be a renamed dependent's that has yet to claim it.
     const strays = isCleanup ? this.#objects.straysOf(run) : [];
     const items = await this.#objects.delete([...this.#objects.markedFor(run), ...strays], run);
-    const left = this.host.client.isPreview ? [] : this.#objects.writtenFor(run);
+    const left = this.controller.cluster.client.isPreview ? [] : this.#objects.writtenFor(run);
     const step = summarise(items, this.#valueOf(left));
     const waiting = left[0] && `${this.type.kind} ${keyOf(left[0].metadata)} is being deleted`;
     return { ...step, outcome: step.outcome === 'unchanged' ? 'skipped' : step.outcome, waiting };
@@ -121,7 +122,7 @@ export class OwnedRunner implements Runner {
   }
 
   #ownership({ primary }: Run, namespace: string | undefined): Ownership {
-    const maker = { operator: this.host.operator, mark: this.#claimant.mark };
+    const maker = { operator: this.controller.operator.name, mark: this.#claimant.mark };
     return soleOwnership(maker, asOwner(primary), namespace, this.wired.spec.keepOnDeletion);
   }
 
@@ -138,11 +139,11 @@ export class OwnedRunner implements Runner {
       const result = await this.#write(item, subject, run, reread).catch((error: unknown) => {
         if (isLast || !isConflict(error)) throw error;
       });
-      const reported = result ? report(result, spec.name, run, this.host) : undefined;
-      const isRemade = reported?.action === 'deleted' && !isLast && !this.host.client.isPreview;
+      const reported = result ? report(result, spec.name, run, this.controller) : undefined;
+      const isRemade = reported?.action === 'deleted' && !isLast && !this.controller.cluster.client.isPreview;
       if (reported && !isRemade) return reported;
       isUnseen = !shown;
-      const found = await this.host.caches.refresh(this.type, target, run.signal);
+      const found = await this.controller.cluster.caches.refresh(this.type, target, run.signal);
       reread.set(key, found);
       // The replacement is made from the same answer, which holds the values that the old object had generated.
       return isRemade && !found ? await this.#sync({ ...item, shown: undefined }, run, reread, true) : undefined;
@@ -176,7 +177,7 @@ export class OwnedRunner implements Runner {
     let live = shown;
     if (live && claim?.formerController) {
       live = await this.#replaceController(live, claim.formerController, ownership, run);
-      if (this.host.client.isPreview) return { subject, action: 'updated', object: live };
+      if (this.controller.cluster.client.isPreview) return { subject, action: 'updated', object: live };
     }
     const plan = await this.#writer.plan(state, live, ownership, run);
     return plan ? carryOut(plan, subject, this.#writer, run) : { subject, object: live };
@@ -185,7 +186,7 @@ export class OwnedRunner implements Runner {
   /** An apply cannot remove another manager's reference, and the server refuses a second controller. */
   #replaceController(live: Any, formerUid: string, ownership: Ownership, run: Run): Promise<Any> {
     const patch = ownershipPatch(live, { ...ownership, formerOwners: [...ownership.formerOwners, formerUid] });
-    return this.host.client.patch(this.type, live.metadata, patch, run);
+    return this.controller.cluster.client.patch(this.type, live.metadata, patch, run);
   }
 
   async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {

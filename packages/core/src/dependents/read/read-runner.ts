@@ -11,7 +11,8 @@ import { asError } from '../../support/errors.js';
 import { Relation } from '../../support/multi-map.js';
 import { Unknown } from '../../support/unknown.js';
 import { keyOfReference, mappedPrimaries } from '../mapped-primaries.js';
-import type { Host, Run, Runner, Step } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
+import type { Run, Runner, Step } from '../runner.js';
 import { type Query, SelectorIndex } from './selector-index.js';
 import { Source } from '../source.js';
 import { describeChange } from '../steps.js';
@@ -34,10 +35,12 @@ export class ReadRunner implements Runner {
   constructor(
     private readonly type: ResourceType,
     private readonly wired: WiredDependent,
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
   ) {
     const { labelSelector: selector, cache: detail = 'full' } = wired.spec;
-    this.source = new Source(host, { type, selector, detail }, (change, origin) => this.#onChange(change, origin));
+    this.source = new Source(controller, { type, selector, detail }, (change, origin) =>
+      this.#onChange(change, origin),
+    );
     this.#selected = new SelectorIndex(this.source.view);
   }
 
@@ -89,7 +92,8 @@ export class ReadRunner implements Runner {
     if (!this.#mapperErrors.has(key)) this.#untraced.delete(key);
     else if (origin === 'loaded') this.#untraced.add(key);
     if (this.#untraced.size > 0) return;
-    for (const primary of this.#held) this.host.trigger(primary, `the mapper of ${this.wired.spec.name} recovered`);
+    for (const primary of this.#held)
+      this.controller.trigger(primary, `the mapper of ${this.wired.spec.name} recovered`);
     this.#held.clear();
   }
 
@@ -117,7 +121,7 @@ export class ReadRunner implements Runner {
 
   #isNotPredecessors(object: KubernetesObject, primary: KubernetesObject): boolean {
     if (this.wired.toPrimaries) return true;
-    return ownersOf(object, this.host.controller.resource).some(({ uid }) => uid === primary.metadata.uid);
+    return ownersOf(object, this.controller.spec.resource).some(({ uid }) => uid === primary.metadata.uid);
   }
 
   #onChange(change: Change, origin: Origin): void {
@@ -129,14 +133,14 @@ export class ReadRunner implements Runner {
     if (origin === 'dropped' || (origin === 'event' && !this.#passesFilter(change))) return;
     const reason = describeChange(this.type.kind, change);
     for (const primary of new Set([...affected, ...this.#mapped.rightOf(key)])) {
-      this.host.trigger(primary, reason, change.writer);
+      this.controller.trigger(primary, reason, change.writer);
     }
   }
 
   #map(key: string, object: KubernetesObject | undefined): void {
     const { toPrimaries, toSecondaries, spec } = this.wired;
     if (toSecondaries && !toPrimaries) return;
-    const primaryType = this.host.controller.resource;
+    const primaryType = this.controller.spec.resource;
     const owners = (): string[] => (object ? ownersOf(object, primaryType).map(keyOf) : []);
     this.#mapperErrors.delete(key);
     try {
@@ -149,7 +153,7 @@ export class ReadRunner implements Runner {
       this.#mapped.set(key, [...new Set([...this.#mapped.rightOf(key), ...this.#named.leftOf(key), ...owners()])]);
       const error = asError(thrown);
       this.#mapperErrors.set(key, error);
-      this.host.log.error(`${spec.name}: ${error.message}`);
+      this.controller.log.error(`${spec.name}: ${error.message}`);
     }
   }
 
@@ -159,7 +163,9 @@ export class ReadRunner implements Runner {
     try {
       return filter(current, previous);
     } catch (error) {
-      this.host.log.error(`${name}: the filter threw on ${this.type.kind} ${key}: ${quoteError(this.type, error)}`);
+      this.controller.log.error(
+        `${name}: the filter threw on ${this.type.kind} ${key}: ${quoteError(this.type, error)}`,
+      );
       return true;
     }
   }

@@ -14,7 +14,7 @@ import { Relation } from '../../support/multi-map.js';
 import { mapBounded } from '../../support/semaphore.js';
 import type { Awaitable } from '../../support/types.js';
 import { keyOfReference } from '../mapped-primaries.js';
-import type { Host } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
 
 type Any = KubernetesObject;
 
@@ -25,7 +25,7 @@ export interface Member {
   /** Absent if the controller is switched off, and no other's instance is sure to give the same parts. */
   readonly instance: SharedDependent<Any, Any, unknown> | undefined;
   /** Absent if the controller is switched off. */
-  readonly host: Host | undefined;
+  readonly controller: ControllerHandle | undefined;
 }
 
 export interface Contribution {
@@ -98,7 +98,7 @@ export class Contributions {
     const stale = [...this.#stale.values()];
     this.#stale.clear();
     const filling = mapBounded(stale, AT_ONCE, async ({ member, key }) => {
-      const owner = member.host?.primaries.get(key);
+      const owner = member.controller?.primaries.get(key);
       if (owner) await this.ask(member, owner);
     });
     this.#filling = filling.then(() => {});
@@ -109,7 +109,7 @@ export class Contributions {
   async ask(member: Member, given: Any): Promise<Contribution & { readonly isNews: boolean }> {
     const key = keyOf(given.metadata);
     // The last to ask wins, so a run that began before an edit must not ask about the older version.
-    const object = newerOf(given, member.host?.primaries.get(key));
+    const object = newerOf(given, member.controller?.primaries.get(key));
     const id = ownerId(member.resource, key);
     const askedAt = ++this.#asked;
     let parts: Contribution['parts'];
@@ -129,7 +129,7 @@ export class Contributions {
       error,
       askedAt,
     };
-    const isWatched = member.host?.primaries.get(key)?.metadata.uid === object.metadata.uid;
+    const isWatched = member.controller?.primaries.get(key)?.metadata.uid === object.metadata.uid;
     if (!isWatched || (known && known.askedAt > askedAt)) return { ...contribution, isNews: false };
     return { ...contribution, isNews: this.#keep(id, contribution, isSame ? known : undefined) };
   }

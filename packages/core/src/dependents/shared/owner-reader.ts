@@ -3,7 +3,7 @@ import { type KubernetesObject, keyOf, type ObjectKey } from '../../resource/obj
 import { asError } from '../../support/errors.js';
 import { mapBounded, Semaphore } from '../../support/semaphore.js';
 import type { Contribution, Contributions, Member } from './contributions.js';
-import type { Host } from '../runner.js';
+import type { Cluster } from '../../cluster/cluster.js';
 
 const AT_ONCE = 16;
 
@@ -39,7 +39,7 @@ export class OwnerReader {
   #clock = 0;
 
   constructor(
-    private readonly host: Pick<Host, 'client' | 'caches'>,
+    private readonly cluster: Cluster,
     private readonly contributions: Contributions,
   ) {}
 
@@ -98,7 +98,7 @@ export class OwnerReader {
     if (!object) return { state: 'gone' };
     if (object instanceof Error) return { state: 'unreadable', error: object };
     const contribution = await this.#calls.run(() => this.contributions.ask(member, object));
-    if (contribution.isNews) member.host?.trigger(keyOf(object.metadata), 'its contributions changed');
+    if (contribution.isNews) member.controller?.trigger(keyOf(object.metadata), 'its contributions changed');
     const { deletionTimestamp, finalizers } = object.metadata;
     return {
       state: 'present',
@@ -109,7 +109,7 @@ export class OwnerReader {
 
   /** Brings the cache up to what it reads. */
   async #fetch(member: Member, owners: readonly ObjectKey[]): Promise<Found> {
-    const { client, caches } = this.host;
+    const { client, caches } = this.cluster;
     const { resource } = member;
     const found: Found = new Map();
     const scope = listScope(member, owners);
@@ -131,10 +131,13 @@ export class OwnerReader {
 }
 
 /** Where one list finds all the owners, if that is cheaper: they must be many, and a good part of all there are. */
-function listScope({ host }: Member, owners: readonly ObjectKey[]): { namespace: string | undefined } | undefined {
-  if (!host || owners.length <= AT_ONCE || owners.length * 10 <= host.primaries.size) return undefined;
+function listScope(
+  { controller }: Member,
+  owners: readonly ObjectKey[],
+): { namespace: string | undefined } | undefined {
+  if (!controller || owners.length <= AT_ONCE || owners.length * 10 <= controller.primaries.size) return undefined;
   const namespace = owners[0]?.namespace;
   if (owners.every((owner) => owner.namespace === namespace)) return { namespace };
-  const isWatchedWhole = host.primaries.informers().some(({ selection }) => selection.namespace === undefined);
+  const isWatchedWhole = controller.primaries.informers().some(({ selection }) => selection.namespace === undefined);
   return isWatchedWhole ? { namespace: undefined } : undefined;
 }

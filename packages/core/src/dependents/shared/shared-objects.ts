@@ -14,7 +14,7 @@ import { claimShared } from '../claim.js';
 import { answerOf, type Contribution, Contributions, type Member } from './contributions.js';
 import { IdleRounds } from './idle-rounds.js';
 import { carryOut, requireSelected, writerFor } from '../managed-kind.js';
-import type { Host } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
 import { admitOwners } from './shared-limit.js';
 import { type Answers, type Listed, SharedOwners } from './shared-owners.js';
 import type { Source } from '../source.js';
@@ -51,13 +51,13 @@ export class SharedObjects {
   constructor(
     readonly type: ResourceType,
     private readonly wired: WiredDependent,
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
     switchedOff: readonly ControllerSpec[],
   ) {
     this.mark = `*/${wired.spec.name}`;
-    this.writer = writerFor(type, wired, host);
+    this.writer = writerFor(type, wired, controller);
     this.contributions = new Contributions(type, (key) => this.unsettle(key));
-    this.owners = new SharedOwners(wired, host, this.contributions, switchedOff);
+    this.owners = new SharedOwners(wired, controller, this.contributions, switchedOff);
   }
 
   join(member: Member, source: Source): void {
@@ -139,7 +139,7 @@ export class SharedObjects {
       } catch (error) {
         if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) throw error;
       }
-      live = await this.#slots.run(() => this.host.caches.refresh(this.type, this.targetOf(key)));
+      live = await this.#slots.run(() => this.controller.cluster.caches.refresh(this.type, this.targetOf(key)));
       seenAt = this.owners.now();
     }
   }
@@ -169,7 +169,11 @@ export class SharedObjects {
    */
   async #readAndWrite(key: string, subject: string, live: Any | undefined, seenAt: number): Promise<Round> {
     // Someone else's list of owners is no reason to read them.
-    if (live && !isWrittenBy(this.host.operator, live) && this.contributions.contributorsTo(key).length === 0)
+    if (
+      live &&
+      !isWrittenBy(this.controller.operator.name, live) &&
+      this.contributions.contributorsTo(key).length === 0
+    )
       return this.#leaveAlone(subject, live, 'no owner wants it, and this operator did not write it');
     const listed = this.owners.listedOn(live);
     const ask = (): Promise<Answers> => this.owners.ask(key, subject, live, listed, seenAt);
@@ -182,7 +186,7 @@ export class SharedObjects {
     const { contributors } = answers;
     if (contributors.length === 0) return live ? this.#remove(subject, live, listed, answers) : { subject };
     if (live && !this.#wasOwnedBy(contributors, live, listed))
-      claimShared(live, { host: this.host, mark: this.mark, adopt: this.wired.spec.adopt });
+      claimShared(live, { controller: this.controller, mark: this.mark, adopt: this.wired.spec.adopt });
     if (live?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
     const { admitted, refused } = admitOwners(contributors, listed, this.targetOf(key), live);
     if (admitted.length === 0) return { subject, refused };
@@ -193,7 +197,12 @@ export class SharedObjects {
   /** Whether a dependent that is no longer declared, such as this one while it was bulk, made it for one of them. */
   #wasOwnedBy(contributors: readonly Contribution[], live: Any, listed: Listed): boolean {
     const mark = markOf(live);
-    if (mark === undefined || this.host.isDeclared(mark, live) || !isMadeBy(this.host.operator, live)) return false;
+    if (
+      mark === undefined ||
+      this.controller.operator.isDeclared(mark, live) ||
+      !isMadeBy(this.controller.operator.name, live)
+    )
+      return false;
     const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
     return contributors.some(
       ({ id, owner }) => listed.has(id) && (controller === undefined || controller.uid === owner.uid),
@@ -202,7 +211,8 @@ export class SharedObjects {
 
   /** Deletes an object with no contributor, if we know what has become of every owner that we listed on it. */
   async #remove(subject: string, live: Any, listed: Listed, answers: Answers): Promise<Round> {
-    const { client, deletions } = this.host;
+    const { client } = this.controller.cluster;
+    const { deletions } = this.controller.operator;
     if (!this.#isShared(live)) return { subject };
     if (listed.size === 0 || !this.owners.isListOurs(live))
       return this.#leaveAlone(
@@ -222,15 +232,16 @@ export class SharedObjects {
   }
 
   #leaveAlone(subject: string, live: Any, reason: string): Round {
-    if (this.#isShared(live)) this.host.deletions.leaveAlone(live, reason);
+    if (this.#isShared(live)) this.controller.operator.deletions.leaveAlone(live, reason);
     return { subject };
   }
 
   /** Whether it is marked as this dependent's, under its present name or an earlier one, and is not going already. */
   #isShared(live: Any): boolean {
     const mark = markOf(live);
-    if (!mark?.startsWith('*/') || live.metadata.deletionTimestamp || !isMadeBy(this.host.operator, live)) return false;
-    return mark === this.mark || !this.host.isDeclared(mark, live);
+    if (!mark?.startsWith('*/') || live.metadata.deletionTimestamp || !isMadeBy(this.controller.operator.name, live))
+      return false;
+    return mark === this.mark || !this.controller.operator.isDeclared(mark, live);
   }
 
   async #plan(
@@ -251,6 +262,8 @@ export class SharedObjects {
 
   #ownership(contributors: readonly Contribution[], namespace: string | undefined, listed: Listed): Ownership {
     const owners = contributors.map(({ owner }) => owner);
-    return sharedOwnership({ operator: this.host.operator, mark: this.mark }, owners, namespace, [...listed.values()]);
+    return sharedOwnership({ operator: this.controller.operator.name, mark: this.mark }, owners, namespace, [
+      ...listed.values(),
+    ]);
   }
 }

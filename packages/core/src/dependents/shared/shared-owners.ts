@@ -7,7 +7,7 @@ import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { isOfType } from '../../resource/resource-type.js';
 import { type Contribution, type Contributions, type Member, ownerId } from './contributions.js';
 import { type Candidate, OwnerReader, type Reading } from './owner-reader.js';
-import type { Host } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
 
 type Any = KubernetesObject;
 
@@ -31,21 +31,22 @@ export class SharedOwners {
 
   constructor(
     wired: WiredDependent,
-    private readonly host: Host,
+    private readonly controller: ControllerHandle,
     private readonly contributions: Contributions,
     switchedOff: readonly ControllerSpec[],
   ) {
-    this.#members = switchedOff.flatMap((controller) => switchedOffMember(controller, wired, host.controller) ?? []);
-    this.#reader = new OwnerReader(host, contributions);
+    this.#members = switchedOff.flatMap((off) => switchedOffMember(off, wired, controller.spec) ?? []);
+    this.#reader = new OwnerReader(controller.cluster, contributions);
   }
 
   join(member: Member): void {
-    this.#members.splice(this.#members.filter(({ host }) => host).length, 0, member);
+    this.#members.splice(this.#members.filter(({ controller }) => controller).length, 0, member);
   }
 
   /** Resolves when each controller's primaries have been listed, or that has failed once. */
   async loaded(): Promise<void> {
-    for (const { host } of this.#members) if (host?.primaries.isLoading()) await host.primaries.settled();
+    for (const { controller } of this.#members)
+      if (controller?.primaries.isLoading()) await controller.primaries.settled();
   }
 
   /** A moment for `ask`. */
@@ -76,7 +77,7 @@ export class SharedOwners {
 
   /** Whether we wrote this very object, and nobody has edited its annotation of owners since. */
   isListOurs(object: Any): boolean {
-    const { operator } = this.host;
+    const operator = this.controller.operator.name;
     if (!isWrittenBy(operator, object)) return false;
     if (object.metadata.annotations?.[OWNERS_ANNOTATION] === undefined) return true;
     return holdsAnnotation(operator, object, OWNERS_ANNOTATION) && !hasMalformedOwners(object);
@@ -85,7 +86,9 @@ export class SharedOwners {
   /** Whether it lists owners, and each is paused or has its controller switched off. */
   areAllPaused(object: Any): boolean {
     const isAtRest = (owner: Owner): boolean => {
-      const running = this.#members.flatMap(({ resource, host }) => (host && isOfType(resource, owner) ? host : []));
+      const running = this.#members.flatMap(({ resource, controller }) =>
+        controller && isOfType(resource, owner) ? controller : [],
+      );
       const primaries = running.flatMap(({ primaries }) => primaries.get(keyOf(owner)) ?? []);
       return running.length === 0 || primaries.some(isPaused);
     };
@@ -109,10 +112,10 @@ export class SharedOwners {
       const { parts, error } = contribution;
       const isListed = listed.get(id)?.uid === contribution.owner.uid;
       hasOrphaningOwner ||= isListed && reading.isOrphaning;
-      hasSwitchedOffOwner ||= isListed && !member.host;
+      hasSwitchedOffOwner ||= isListed && !member.controller;
       // Its error is not quoted: it may be another tenant's.
       if (error && isListed && !parts && !this.#isAddedByHand(id, live)) {
-        const why = member.host
+        const why = member.controller
           ? 'that owner fails. See its status, and mend'
           : 'its controller is off. Switch that on,';
         throw new Error(`${leftAsItIs} while ${why} or delete it.`);
@@ -141,7 +144,7 @@ export class SharedOwners {
   /** Whether only an edit of our object's list speaks for an owner that we do not watch. Such an entry blocks no write. */
   #isAddedByHand(id: string, live: Any | undefined): boolean {
     if (!live || this.contributions.get(id)) return false;
-    return isWrittenBy(this.host.operator, live) && !this.isListOurs(live);
+    return isWrittenBy(this.controller.operator.name, live) && !this.isListOurs(live);
   }
 }
 
@@ -154,5 +157,5 @@ function switchedOffMember(
   const declared = dependents.find(({ role, name }) => role === 'shared' && name === spec.name);
   if (!declared) return undefined;
   const isAlike = declared.class === spec.class && spec.settings.size + running.settings.size === 0;
-  return { resource, instance: isAlike ? (instance as Member['instance']) : undefined, host: undefined };
+  return { resource, instance: isAlike ? (instance as Member['instance']) : undefined, controller: undefined };
 }

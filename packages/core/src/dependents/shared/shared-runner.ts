@@ -13,7 +13,8 @@ import { type Knowable, Unknown } from '../../support/unknown.js';
 import { WorkQueue } from '../../support/work-queue.js';
 import { type Member, ownerId } from './contributions.js';
 import { managedSelection } from '../managed-kind.js';
-import type { Host, Run, Runner, Step } from '../runner.js';
+import type { ControllerHandle } from '../controller-handle.js';
+import type { Run, Runner, Step } from '../runner.js';
 import type { SharedObjects } from './shared-objects.js';
 import { tooManyOwners } from './shared-limit.js';
 import { Source } from '../source.js';
@@ -40,12 +41,12 @@ export class SharedRunner implements Runner, Member {
   constructor(
     private readonly objects: SharedObjects,
     private readonly wired: WiredDependent,
-    readonly host: Host,
+    readonly controller: ControllerHandle,
   ) {
     this.instance = wired.instance as SharedDependent<Any, Any, unknown>;
-    this.resource = host.controller.resource;
-    const selection = managedSelection(objects.type, wired.spec, host);
-    this.source = new Source(host, selection, (change, origin) => this.#onChange(change, origin));
+    this.resource = controller.spec.resource;
+    const selection = managedSelection(objects.type, wired.spec, controller);
+    this.source = new Source(controller, selection, (change, origin) => this.#onChange(change, origin));
     objects.join(this, this.source);
   }
 
@@ -153,7 +154,7 @@ export class SharedRunner implements Runner, Member {
       const round = await (parts?.has(key) ? this.objects.syncFor(id, key) : this.objects.sync(key));
       const isNews = !round.isReported || round.fightDelay;
       round.isReported = true;
-      const item = isNews ? report(round, this.wired.spec.name, run, this.host) : round;
+      const item = isNews ? report(round, this.wired.spec.name, run, this.controller) : round;
       return round.refused?.has(id) ? { subject: round.subject, error: tooManyOwners(round.subject) } : item;
     });
   }
@@ -179,7 +180,7 @@ export class SharedRunner implements Runner, Member {
       const contribution = this.objects.contributions.get(id);
       return contribution?.member === this ? keyOf(contribution.owner) : [];
     });
-    for (const owner of new Set([...before, ...after, ...contributors])) this.host.trigger(owner, reason);
+    for (const owner of new Set([...before, ...after, ...contributors])) this.controller.trigger(owner, reason);
   }
 
   #queueCheck(key: string): void {
@@ -187,12 +188,12 @@ export class SharedRunner implements Runner, Member {
   }
 
   async #check(key: string): Promise<void> {
-    const { log, metrics, controller } = this.host;
+    const { log, operator, spec } = this.controller;
     const object = this.source.view.get(key);
     const round = object && !this.objects.owners.areAllPaused(object) ? await this.objects.sync(key) : undefined;
     if (round?.action && !round.isReported) {
       round.isReported = true;
-      metrics.writes.inc({ controller: controller.name, dependent: this.wired.spec.name, action: round.action });
+      operator.metrics.writes.inc({ controller: spec.name, dependent: this.wired.spec.name, action: round.action });
       log.info(`${round.subject} ${round.action}`, { dependent: this.wired.spec.name });
     }
     if (round?.fightDelay) this.#checks.addAfter(key, round.fightDelay, 'fight');
@@ -200,6 +201,6 @@ export class SharedRunner implements Runner, Member {
     const failures = (this.#failedChecks.get(key) ?? 0) + 1;
     this.#failedChecks.set(key, failures);
     log.warn(`${round.subject}: ${messageOf(round.error)}`, { dependent: this.wired.spec.name });
-    this.#checks.addAfter(key, backoffDelay(controller.retry, failures), 'retry');
+    this.#checks.addAfter(key, backoffDelay(spec.retry, failures), 'retry');
   }
 }

@@ -4,12 +4,12 @@ import { hasCode } from '../transport/errors.js';
 import type { ServerClient } from '../client/server-client.js';
 import { Event } from '../resource/built-in.js';
 import type { KubernetesObject, ObjectKey } from '../resource/object.js';
-import { systemClock } from '../support/clock.js';
+import { systemClock, timestamp } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { RecentMap } from '../support/recent-map.js';
 import { Semaphore } from '../support/semaphore.js';
 import type { Logger } from '../telemetry/logger.js';
-import { shorten, timestamp } from './status.js';
+import { shorten } from '../support/shorten.js';
 
 interface Series {
   readonly key: ObjectKey;

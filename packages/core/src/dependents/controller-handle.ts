@@ -1,0 +1,33 @@
+import type { DeletionGate } from '../apply/deletion.js';
+import type { CacheView } from '../cache/cache-view.js';
+import type { Client } from '../client/client.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { KubernetesObject } from '../resource/object.js';
+import type { ControllerSpec } from '../spec/specs.js';
+import type { Redactor } from '../support/redactor.js';
+import type { Logger } from '../telemetry/logger.js';
+import type { Metrics } from '../telemetry/metrics.js';
+
+/** A controller, as its runners and its runs see it. */
+export interface ControllerHandle {
+  readonly spec: ControllerSpec;
+  readonly operator: OperatorHandle;
+  readonly cluster: Cluster;
+  readonly primaries: CacheView;
+  readonly log: Logger;
+  /** Queues a primary, unless `writer` says that the change was its own. */
+  trigger(key: string, reason: string, writer?: string): void;
+}
+
+/** What all the controllers of one operator have in common. */
+export interface OperatorHandle {
+  /** Also its field manager. */
+  readonly name: string;
+  readonly metrics: Metrics;
+  readonly redactor: Redactor;
+  readonly deletions: DeletionGate;
+  /** The Client that users inject, which they may have replaced. */
+  readonly userClient: Client;
+  /** Whether a dependent of this operator, in any controller, puts this mark on its objects, or on those of this kind. */
+  readonly isDeclared: (mark: string, kind?: Pick<KubernetesObject, 'apiVersion' | 'kind'>) => boolean;
+}

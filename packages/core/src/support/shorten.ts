@@ -1,0 +1,7 @@
+const LONGEST_MESSAGE = 2000;
+
+export function shorten(text: string, length = LONGEST_MESSAGE): string {
+  const short = text.length > length ? `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
+  // Half of a surrogate pair would come back changed, and so be written for ever.
+  return short.replace(/\p{Surrogate}/gu, '\uFFFD');
+}
