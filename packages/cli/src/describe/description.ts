@@ -2,13 +2,12 @@ import {
   type Assembly,
   type ConfigurationEntry,
   qualifiedName,
-  type Role,
   type WiredDependent,
 } from '../../../core/src/internal.js';
 
 export interface DependentDescription {
   readonly name: string;
-  readonly role: Role;
+  readonly role: string;
   readonly class: string | undefined;
   /** Absent outside Kubernetes, and for a controller that is switched off, whose dependents are not built. */
   readonly resource: string | undefined;

@@ -1,5 +1,6 @@
 import { table } from '../terminal.js';
 import type { ControllerDescription, Description } from './description.js';
+import { roleOf } from '../../../core/src/internal.js';
 
 export function descriptionText({ name, profile, controllers, configuration }: Description): string {
   const entries = configuration.map(({ path, value, source }) => [path, valueText(value), source]);
@@ -37,7 +38,7 @@ export function mermaidGraph({ controllers }: Description): string {
     const lines = dependents.flatMap((dependent, index) => {
       const id = idOf(dependent.name);
       const node = `${id}["${index + 1}. ${dependent.name}<br>${dependent.resource ?? dependent.role}"]`;
-      const arrow = dependent.role === 'watch' || dependent.role === 'read-only' ? '-.->' : '-->';
+      const arrow = roleOf(dependent).writes === 'nothing' ? '-.->' : '-->';
       const origins = dependent.dependsOn.length > 0 ? dependent.dependsOn.map(idOf) : [primary];
       const label = dependent.conditions.includes('existsWhen') ? '|existsWhen|' : '';
       return [node, ...origins.map((origin) => `${origin} ${arrow}${label} ${id}`)];

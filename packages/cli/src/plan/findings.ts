@@ -1,4 +1,4 @@
-import { type Controller, parseKey, type RunRecord } from '../../../core/src/internal.js';
+import { type Controller, parseKey, roleOf, type RunRecord } from '../../../core/src/internal.js';
 import type { Change } from './changes.js';
 
 /** What a preview learns besides the writes to Kubernetes. */
@@ -18,7 +18,7 @@ export function findingsOfRuns(
   found: Findings,
 ): void {
   for (const [{ spec }, ofController] of runs) {
-    const external = spec.dependents.filter(({ role }) => role.endsWith('external')).map(({ name }) => name);
+    const external = spec.dependents.filter((each) => roleOf(each).writes === 'outside').map(({ name }) => name);
     const held = new Map<string, string[]>();
     for (const [key, run] of [...ofController].sort(([a], [b]) => (a < b ? -1 : 1))) {
       const primary = parseKey(key);

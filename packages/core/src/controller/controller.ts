@@ -8,7 +8,8 @@ import type { Change } from '../cache/store.js';
 import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
 import type { WiredController } from '../spec/wired.js';
 import type { ControllerHandle, OperatorHandle } from '../dependents/controller-handle.js';
-import { createRunner, type SharedByClass } from '../dependents/runners.js';
+import type { SharedByClass } from '../dependents/role.js';
+import { roleOf } from '../dependents/roles.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { quoteError } from '../resource/quote-error.js';
@@ -79,7 +80,7 @@ export class Controller implements ControllerHandle {
     const trigger = this.trigger.bind(this);
     const stages = wired.dependents.map((dependent) => ({
       spec: dependent.spec,
-      runner: createRunner(dependent, this, siblings.shared),
+      runner: roleOf(dependent.spec).createRunner(dependent, this, siblings.shared),
     }));
     this.#workflow = new Workflow(stages, spec.parallel);
     this.#operatorSpec = siblings.operatorSpec;

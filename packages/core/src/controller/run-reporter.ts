@@ -10,6 +10,7 @@ import type { Ending } from './run/reconciliation.js';
 import type { RunState } from './run/run-state.js';
 import { OutdatedCrdError } from './run/status-schema.js';
 import { shorten } from '../support/shorten.js';
+import { roleOf } from '../dependents/roles.js';
 
 const ACTIONS_PER_LINE = 10;
 /** Errors of these classes are bugs, and need their stack. Others say all there is in their message. */
@@ -35,7 +36,7 @@ export class RunReporter {
     for (const counter of [metrics.errors, metrics.terminalErrors, metrics.timeouts]) counter.inc(labels, 0);
     for (const counter of [metrics.queueAdds, metrics.queueRetries]) counter.inc(queueLabels, 0);
     for (const { name: dependent, role } of controller.spec.dependents) {
-      if (role === 'read-only' || role === 'watch') continue;
+      if (roleOf({ role }).writes === 'nothing') continue;
       for (const counter of [metrics.drift, metrics.fights]) counter.inc({ ...labels, dependent }, 0);
       for (const action of ['created', 'updated', 'deleted']) metrics.writes.inc({ ...labels, dependent, action }, 0);
     }

@@ -8,6 +8,7 @@ import { isOfType, isSecretType, qualifiedName, type ResourceType } from '../res
 import type { Class } from '../support/types.js';
 import { type Knowable, Unknown } from '../support/unknown.js';
 import type { Run } from './runner.js';
+import { roleOf } from './roles.js';
 
 /** What those that depend on it do: run, wait, be deleted, or be left out as it was. */
 export type Standing = 'ready' | 'blocked' | 'absent' | 'unavailable';
@@ -90,7 +91,7 @@ export class Ledger {
   }
 
   secondaries(kind: ResourceType): KubernetesObject[] {
-    const sources = this.dependents.filter(({ resource }) => resource && isOfType(kind, resource));
+    const sources = this.dependents.filter(({ kinds }) => kinds.some((each) => isOfType(kind, each)));
     if (sources.length === 0)
       throw new Error(`No dependent or watch is on ${kind.kind}. Add @Watch(${kind.kind}) to the reconciler.`);
     const done = sources.filter(({ spec }) => this.#entries.has(spec.name));
@@ -117,13 +118,13 @@ export class Ledger {
 
   /** The Secrets that this reconciliation has seen. */
   secrets(): KubernetesObject[] {
-    const sources = this.dependents.filter(({ resource }) => resource && isSecretType(resource));
+    const sources = this.dependents.filter(({ kinds }) => kinds.some(isSecretType));
     return sources.flatMap(({ spec }) => objectsIn(this.#entries.get(spec.name)?.value));
   }
 
   /** A reader does not miss what it writes itself, or what is certain to be written after it. */
   #isMissedByReader({ name, role }: DependentSpec): boolean {
-    if (role !== 'single' && role !== 'bulk') return true;
+    if (!roleOf({ role }).ownsObjects) return true;
     const reader = parallelTurn.getStore();
     return reader !== undefined && !this.#waitsFor(name, reader);
   }
@@ -134,7 +135,7 @@ export class Ledger {
 
   /** Runs a dependent's turn while others run too, so that its reads can be told from theirs. */
   inParallelTurn<T>(name: string, turn: () => T): T {
-    const kinds = this.dependents.flatMap(({ resource }) => (resource ? qualifiedName(resource) : []));
+    const kinds = this.dependents.flatMap((dependent) => dependent.kinds.map(qualifiedName));
     // Following a call across its promises slows the whole process, and matters only where a kind has two sources.
     return new Set(kinds).size < kinds.length ? parallelTurn.run(name, turn) : turn();
   }

@@ -4,13 +4,15 @@ import { runsPods } from '../apply/kind-rules.js';
 import { OPERATOR_LABEL } from '../apply/marks.js';
 import { type Drift, ObjectWriter, type Plan } from '../apply/object-writer.js';
 import type { Selection } from '../cache/selection.js';
-import type { DependentSpec } from '../spec/specs.js';
+import type { ControllerSpec, DependentSpec } from '../spec/specs.js';
 import type { WiredDependent } from '../spec/wired.js';
 import { formatSelector, matchesSelector } from '../resource/label-selector.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { TerminalError } from '../support/errors.js';
 import type { ControllerHandle } from './controller-handle.js';
 import type { ItemResult } from './steps.js';
+import type { Desired, KubernetesObject, ObjectKey } from '../resource/object.js';
+import type { RolePermissions } from './role.js';
 
 // What owned and shared dependents have in common.
 
@@ -30,6 +32,30 @@ export function writerFor(
 ): ObjectWriter {
   const { keep = [], adopt, createOnly, recreate } = spec;
   return new ObjectWriter({ type, client, deletions, manager, matcher, keep, adopt, createOnly, recreate });
+}
+
+export function managedPermissions(wired: WiredDependent, controller: ControllerSpec): RolePermissions {
+  const { keepOnDeletion, recreate } = wired.spec;
+  // An apply is a patch, and is also checked as a create when the object is new.
+  const verbs = ['get', 'list', 'watch', 'create', 'patch'] as const;
+  const mayAddFinalizer = !keepOnDeletion && mayBeUnreferable(wired, controller);
+  return {
+    onKinds: keepOnDeletion && !recreate ? verbs : [...verbs, 'delete'],
+    onPrimary: mayAddFinalizer ? ['get', 'patch'] : [],
+  };
+}
+
+/** Whether an object may lie where no owner reference can name its primary. `desired` may name any watched namespace. */
+function mayBeUnreferable({ spec, kinds }: WiredDependent, { resource, namespaces }: ControllerSpec): boolean {
+  if (resource.scope === 'Cluster') return false;
+  if (kinds.some(({ scope }) => scope === 'Cluster')) return true;
+  const own = spec.namespaces ?? namespaces;
+  return own === 'all' || namespaces === 'all' || new Set([...own, ...namespaces]).size > 1;
+}
+
+/** The desired object with its name and namespace filled in. */
+export function placed(desired: Desired<KubernetesObject>, target: ObjectKey): Desired<KubernetesObject> {
+  return { ...desired, metadata: { ...desired.metadata, ...target } };
 }
 
 /** An object that the watch cannot see could never be repaired or pruned. */

@@ -6,6 +6,7 @@ import { Unknown } from '../support/unknown.js';
 import { markSpanFailed, traced } from '../telemetry/tracing.js';
 import { type Entry, type Ledger, UnknownValueError } from './ledger.js';
 import type { Run, Runner } from './runner.js';
+import { roleOf } from './roles.js';
 
 export interface Stage {
   readonly spec: DependentSpec;
@@ -24,8 +25,8 @@ export class Workflow {
     readonly stages: readonly Stage[],
     private readonly parallel: boolean,
   ) {
-    this.#watches = stages.filter(({ spec }) => spec.role === 'watch');
-    this.#dependents = stages.filter(({ spec }) => spec.role !== 'watch');
+    this.#watches = stages.filter(({ spec }) => !spec.class);
+    this.#dependents = stages.filter(({ spec }) => spec.class);
   }
 
   /** Watches have no place in the order: they come first, so that everything can read them. */
@@ -179,7 +180,7 @@ export class Workflow {
 
 /** Only owned objects can be found without running the user's code, which has failed or must wait. */
 async function observeOr({ spec, runner }: Stage, run: Run, unknown: Unknown): Promise<unknown> {
-  return spec.role === 'single' || spec.role === 'bulk' ? runner.observe(run).catch(() => unknown) : unknown;
+  return roleOf(spec).ownsObjects ? runner.observe(run).catch(() => unknown) : unknown;
 }
 
 function isReadOfWaiting(thrown: unknown): thrown is UnknownValueError {

@@ -5,11 +5,12 @@ import { Client } from '../client/client.js';
 import { connect, type Connection } from '../transport/connect.js';
 import type { PreviewedWrite } from '../client/write-observer.js';
 import type { InjectionToken, OperatorDefinition } from '../api/definition.js';
-import { type Configuration, resolveConfiguration, type ResolveOptions } from '../spec/resolve.js';
+import { type Configuration, resolveConfiguration, type ResolveOptions } from './resolve-configuration.js';
 import type { OperatorSpec } from '../spec/specs.js';
 import { Controller } from '../controller/controller.js';
 import type { OperatorHandle } from '../dependents/controller-handle.js';
-import { SharedByClass } from '../dependents/runners.js';
+import { SharedByClass } from '../dependents/role.js';
+import { roleOf } from '../dependents/roles.js';
 import { keyOf, type ObjectKey } from '../resource/object.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
 import { StartupError } from '../support/errors.js';
@@ -123,12 +124,13 @@ async function connectTo(
 
 /** Switched-off controllers count: their objects are not strays. */
 function declaredMarks({ controllers }: OperatorSpec, wiring: Wiring): OperatorHandle['isDeclared'] {
-  const types = new Map(wiring.controllers.flatMap(({ dependents }) => dependents.map((d) => [d.spec, d.resource])));
+  const types = new Map(wiring.controllers.flatMap(({ dependents }) => dependents.map((d) => [d.spec, d.kinds])));
   const typesByMark = new Map<string, (ResourceType | undefined)[]>();
   for (const controller of controllers) {
     for (const dependent of controller.dependents) {
-      const mark = `${dependent.role === 'shared' ? '*' : controller.name}/${dependent.name}`;
-      typesByMark.set(mark, [...(typesByMark.get(mark) ?? []), types.get(dependent)]);
+      const mark = `${roleOf(dependent).spansControllers ? '*' : controller.name}/${dependent.name}`;
+      const kinds = types.get(dependent);
+      typesByMark.set(mark, [...(typesByMark.get(mark) ?? []), ...(kinds?.length ? kinds : [undefined])]);
     }
   }
   // A disabled controller's dependents are not constructed, so they may be of any kind.

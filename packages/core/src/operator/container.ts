@@ -1,7 +1,7 @@
 import type { Reconciler } from '../api/reconciler.js';
 import type { InjectionToken, OperatorDefinition, Resolve } from '../api/definition.js';
 import { classesOfController, ServiceGraph } from '../inject/service-graph.js';
-import { sharedClashes } from '../spec/shared-clashes.js';
+import { ROLES } from '../dependents/roles.js';
 import type { DependentSpec, OperatorSpec } from '../spec/specs.js';
 import type { WiredController, WiredDependent } from '../spec/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
@@ -79,7 +79,7 @@ export function wire(definition: OperatorDefinition, spec: OperatorSpec, builtIn
       return Object.freeze({ spec: controller, reconciler, dependents: Object.freeze(dependents) });
     });
   });
-  problems.push(...sharedClashes(controllers));
+  problems.push(...ROLES.flatMap((role) => role.checkWired?.(controllers) ?? []));
 
   if (problems.length > 0) {
     // Open pools would keep the process alive. A failure to close them must not hide why startup failed.

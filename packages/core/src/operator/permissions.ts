@@ -5,6 +5,7 @@ import { needsFinalizer } from '../controller/run/reconciliation.js';
 import { Event, Lease, Namespace } from '../resource/built-in.js';
 import { isDefined } from '../resource/define-resource.js';
 import type { ResourceType } from '../resource/resource-type.js';
+import { roleOf } from '../dependents/roles.js';
 
 /** One rule of a Role or ClusterRole. It is about one resource or subresource. */
 export interface PolicyRule {
@@ -51,12 +52,7 @@ export function requiredPermissions(controllers: readonly WiredController[], spe
 
 /** Whether its objects get a controller reference, which sets blockOwnerDeletion. */
 export function blocksOwnerDeletion({ spec: controller, dependents }: WiredController): boolean {
-  return dependents.some(
-    ({ spec, resource }) =>
-      (spec.role === 'single' || spec.role === 'bulk') &&
-      !spec.keepOnDeletion &&
-      (controller.resource.scope === 'Cluster' || resource?.scope === 'Namespaced'),
-  );
+  return dependents.some((each) => roleOf(each.spec).permissions(each, controller).blocksOwnerDeletion);
 }
 
 function needsOfController(controller: WiredController): Need[] {
@@ -64,7 +60,7 @@ function needsOfController(controller: WiredController): Need[] {
   const where = spec.namespaces;
   const needs: Need[] = [
     ...needsOfPrimary(controller),
-    ...dependents.flatMap((dependent) => needsOfDependent(dependent, where)),
+    ...dependents.flatMap((dependent) => needsOfDependent(dependent, spec)),
     ...spec.permissions.map(({ resource: type, subresource, verbs }) => ({ type, subresource, verbs, where })),
     { type: Event, verbs: ['create', 'patch'], where: spec.resource.scope === 'Cluster' ? ['default'] : where },
   ];
@@ -73,17 +69,13 @@ function needsOfController(controller: WiredController): Need[] {
 }
 
 function needsOfPrimary(controller: WiredController): Need[] {
-  const { spec, reconciler, dependents } = controller;
+  const { spec, reconciler } = controller;
   const { resource: type, namespaces: where } = spec;
   const writesStatus = type.hasStatus && (isDefined(type) || 'reconcile' in reconciler || 'onError' in reconciler);
-  const writesMetadata =
-    needsFinalizer(controller) ||
-    spec.formerFinalizers.length > 0 ||
-    dependents.some((each) => marksPrimary(each, spec));
-  // A write reads the primary again after a conflict, and a shared dependent reads its owners before each write.
-  const rereads = writesStatus || writesMetadata || dependents.some((each) => each.spec.role === 'shared');
+  const writesMetadata = needsFinalizer(controller) || spec.formerFinalizers.length > 0;
   const needs: Need[] = [{ type, verbs: ['list', 'watch'], where }];
-  if (rereads) needs.push({ type, verbs: ['get'], where });
+  // A write reads the primary again after a conflict.
+  if (writesStatus || writesMetadata) needs.push({ type, verbs: ['get'], where });
   if (writesMetadata) needs.push({ type, verbs: ['patch'], where });
   if (writesStatus) needs.push({ type, subresource: 'status', verbs: ['patch'], where });
   // Nothing is sent there: the admission plugin OwnerReferencesPermissionEnforcement asks for it.
@@ -91,26 +83,11 @@ function needsOfPrimary(controller: WiredController): Need[] {
   return needs;
 }
 
-/** Whether it records ids on the primary, or adds the finalizer for objects that no owner reference can reach. */
-function marksPrimary({ spec, instance, resource }: WiredDependent, controller: ControllerSpec): boolean {
-  if (!resource) return instance !== undefined && 'idOf' in instance;
-  if (spec.role === 'read-only' || spec.role === 'watch' || spec.keepOnDeletion) return false;
-  if (controller.resource.scope === 'Cluster') return false;
-  if (resource.scope === 'Cluster') return true;
-  // `desired` may name any namespace in which the dependent is watched.
-  const primaries = controller.namespaces;
-  const own = spec.namespaces ?? primaries;
-  return own === 'all' || primaries === 'all' || new Set([...own, ...primaries]).size > 1;
-}
-
-function needsOfDependent({ spec, resource: type }: WiredDependent, inherited: Namespaces): Need[] {
-  if (!type) return [];
-  const where = spec.namespaces ?? inherited;
-  if (spec.role === 'read-only' || spec.role === 'watch') return [{ type, verbs: ['list', 'watch'], where }];
-  // An apply is a patch, and is also checked as a create when the object is new.
-  const verbs: Verb[] = ['get', 'list', 'watch', 'create', 'patch'];
-  if (!spec.keepOnDeletion || spec.recreate) verbs.push('delete');
-  return [{ type, verbs, where }];
+function needsOfDependent(dependent: WiredDependent, controller: ControllerSpec): Need[] {
+  const { onKinds, onPrimary } = roleOf(dependent.spec).permissions(dependent, controller);
+  const where = dependent.spec.namespaces ?? controller.namespaces;
+  const needs = dependent.kinds.map((type) => ({ type, verbs: onKinds, where }));
+  return [...needs, { type: controller.resource, verbs: onPrimary, where: controller.namespaces }];
 }
 
 function needsOfLease({ leaderElection: { enabled, name, namespace } }: OperatorSpec): Need[] {

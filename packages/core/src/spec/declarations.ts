@@ -1,7 +1,5 @@
 import type { AnyDependent } from '../api/context.js';
 import { type DeclaredDependent, declarationsOf } from '../api/decorators.js';
-import { BulkDependent, KubernetesDependent, ReadOnlyDependent, SharedDependent } from '../api/dependents.js';
-import { BulkExternalDependent, ExternalDependent } from '../api/external-dependents.js';
 import type { Permission } from '../api/options.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { messageOf } from '../support/errors.js';
@@ -10,7 +8,7 @@ import type { Class } from '../support/types.js';
 import type { OperatorDefinition, Registration } from '../api/definition.js';
 import { choices, essence, isKeyName, KEY_NAME_RULE, kebabCase, nameOf } from '../config/names.js';
 import { RecordingOverrider } from '../api/overrider.js';
-import type { Role } from './specs.js';
+import type { Section } from '../config/fields.js';
 
 // Reads decorators and overriders into an outline: who there is, under which name, in which order.
 
@@ -20,9 +18,19 @@ export interface CodeOptions {
   readonly options: JsonObject;
 }
 
+/** The part of a role's descriptor that reading declarations needs. dependents/role.ts has the rest. */
+export interface RoleDeclaration {
+  readonly name: string;
+  /** The class that users extend. A watch has none. */
+  readonly base: (abstract new (...args: never[]) => unknown) | undefined;
+  readonly options: Section;
+  /** Mistakes that show only across controllers. */
+  checkDeclared?(controllers: readonly ControllerOutline[]): string[];
+}
+
 export interface DependentOutline {
   readonly name: string;
-  readonly role: Role;
+  readonly role: RoleDeclaration;
   readonly class: Class<AnyDependent> | undefined;
   readonly resource: ResourceType | undefined;
   /** The decorator's, then the overrider's. */
@@ -39,15 +47,6 @@ export interface ControllerOutline {
   readonly dependents: readonly DependentOutline[];
 }
 
-const ROLES = [
-  [KubernetesDependent, 'single'],
-  [BulkDependent, 'bulk'],
-  [ReadOnlyDependent, 'read-only'],
-  [SharedDependent, 'shared'],
-  [ExternalDependent, 'external'],
-  [BulkExternalDependent, 'bulk-external'],
-] as const;
-
 const IMPORT_CYCLE = 'If two modules import each other, move it to a module of its own.';
 
 /** Whether the value is a class that carries our decorators. */
@@ -61,12 +60,13 @@ export function isResourceType(value: unknown): value is ResourceType {
 
 export async function outlineControllers(
   { registrations }: OperatorDefinition,
+  roles: readonly RoleDeclaration[],
   problems: string[],
 ): Promise<ControllerOutline[]> {
   if (registrations.length === 0) problems.push('No reconciler is registered. Call operator.register(MyReconciler).');
   const controllers: ControllerOutline[] = [];
   for (const reconciler of new Set(registrations.map((registration) => registration.reconciler))) {
-    const controller = outlineController(reconciler, problems);
+    const controller = outlineController(reconciler, roles, problems);
     if (!controller) continue;
     const twin = controllers.find(({ name }) => essence(name) === essence(controller.name));
     if (twin) {
@@ -81,18 +81,22 @@ export async function outlineControllers(
     }
     controllers.push(controller);
   }
-  problems.push(...sharedNameProblems(controllers));
+  problems.push(...roles.flatMap((role) => role.checkDeclared?.(controllers) ?? []));
   return controllers;
 }
 
-function outlineController(reconciler: Class, problems: string[]): ControllerOutline | undefined {
+function outlineController(
+  reconciler: Class,
+  roles: readonly RoleDeclaration[],
+  problems: string[],
+): ControllerOutline | undefined {
   if (typeof reconciler !== 'function') {
     problems.push(`register() was given ${nameOf(reconciler)}. Give it the reconciler's class. ${IMPORT_CYCLE}`);
     return undefined;
   }
   const report = (problem: string): undefined => void problems.push(`${nameOf(reconciler)}: ${problem}`);
   const { controllers = [], dependents = [] } = declarationsOf(reconciler) ?? {};
-  const outlined = outlineDependents(reconciler, dependents, report);
+  const outlined = outlineDependents(reconciler, dependents, roles, report);
   const [declaration] = controllers;
   if (controllers.length > 1) report('it has more than one @ControllerConfiguration. Write one class per controller.');
   if (!isObject(declaration)) {
@@ -135,11 +139,12 @@ function isPermission(value: unknown): boolean {
 function outlineDependents(
   reconciler: Class,
   declared: readonly DeclaredDependent[],
+  roles: readonly RoleDeclaration[],
   report: (problem: string) => void,
 ): DependentOutline[] {
   const dependents: DependentOutline[] = [];
   for (const [index, { decorator, subject, options: given }] of declared.entries()) {
-    const identity = decorator === 'Watch' ? identifyWatch(subject) : identifyDependent(subject);
+    const identity = decorator === 'Watch' ? identifyWatch(subject, roles) : identifyDependent(subject, roles);
     if (typeof identity === 'string') {
       report(`@${decorator} at position ${index + 1} was given ${nameOf(subject)}${identity}`);
       continue;
@@ -168,16 +173,17 @@ function labelOf(dependent: Identity): string {
   return dependent.resource?.kind ?? nameOf(dependent.class);
 }
 
-function identifyWatch(subject: unknown): Identity | string {
-  if (isResourceType(subject)) return { name: subject.plural, role: 'watch', class: undefined, resource: subject };
+function identifyWatch(subject: unknown, roles: readonly RoleDeclaration[]): Identity | string {
+  const role = roles.find(({ base }) => !base);
+  if (role && isResourceType(subject)) return { name: subject.plural, role, class: undefined, resource: subject };
   return `, not a kind. ${typeof subject === 'function' ? 'For a class, use @Dependent.' : kindMend(subject)}`;
 }
 
-function identifyDependent(subject: unknown): Identity | string {
+function identifyDependent(subject: unknown, roles: readonly RoleDeclaration[]): Identity | string {
   if (isResourceType(subject)) return `, the kind ${subject.kind}. Give it a dependent's class, or use @Watch.`;
   if (typeof subject !== 'function') return `, not a class. Declare the class above the reconciler. ${IMPORT_CYCLE}`;
-  const role = ROLES.find(([base]) => subject.prototype instanceof base)?.[1];
-  if (!role) return `, which must extend one of ${ROLES.map(([base]) => base.name).join(', ')}.`;
+  const role = roles.find(({ base }) => base && subject.prototype instanceof base);
+  if (!role) return `, which must extend one of ${roles.flatMap(({ base }) => base?.name ?? []).join(', ')}.`;
   return { name: kebabCase(subject.name), role, class: subject as Class<AnyDependent>, resource: undefined };
 }
 
@@ -210,21 +216,4 @@ async function recordOverride(
     if (typeof dependent === 'string') problems.push(`${source}: ${dependent}`);
     else dependent.code.push({ source, options: { ...options } });
   }
-}
-
-/** A shared object has one writer, which is known by the dependent's name. */
-function sharedNameProblems(controllers: readonly ControllerOutline[]): string[] {
-  const first = new Map<unknown, { name: string; owner: Class }>();
-  return controllers.flatMap(({ class: owner, dependents }) =>
-    dependents.flatMap(({ role, name, class: type }) => {
-      if (role !== 'shared') return [];
-      const earlier = first.get(type) ?? { name, owner };
-      first.set(type, earlier);
-      if (earlier.name === name) return [];
-      return (
-        `${nameOf(owner)}: the shared dependent ${nameOf(type)} is named "${name}" here and "${earlier.name}" on ` +
-        `${nameOf(earlier.owner)}. Use one name everywhere, or a class for each.`
-      );
-    }),
-  );
 }

@@ -2,7 +2,7 @@ import type { ControllerOutline, DependentOutline } from './declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type Fields, Section } from '../config/fields.js';
 import { essence, nameOf } from '../config/names.js';
-import { CONTROLLER_OPTIONS, DEPENDENT_OPTIONS, OPERATOR_OPTIONS, OPTIONS_BY_ROLE } from './options.js';
+import { CONTROLLER_OPTIONS, DEPENDENT_OPTIONS, OPERATOR_OPTIONS } from './options.js';
 import { classesOf, ServiceGraph, type SettingsType } from '../inject/service-graph.js';
 import { settingFields } from './setting-fields.js';
 
@@ -70,7 +70,7 @@ export class Layout {
         );
       }
     }
-    const { fields, member } = OPTIONS_BY_ROLE[dependent.role];
+    const { fields, member } = dependent.role.options;
     const settings = settingFields(types);
     return new Section({ ...settings, ...fields }, types.length > 0 ? `a setting or ${member}` : member);
   }

@@ -4,7 +4,7 @@ import { isObject } from '../support/json.js';
 import { option, Section } from '../config/fields.js';
 import { isClass } from '../inject/injection.js';
 import { isFinalizerName } from '../config/names.js';
-import type { DependentCode, Role } from './specs.js';
+import type { DependentCode } from './specs.js';
 import {
   attempts,
   code,
@@ -122,49 +122,37 @@ const matcher: typeof matcherOrWord = {
   },
 };
 
-const WORKFLOW = {
+// Groups of a dependent's options. Each role's descriptor picks its own from them.
+export const WORKFLOW = {
   dependsOn: option(references, 'Earlier dependents that must have succeeded, and be ready, first.', []),
   readyWhen: option(code<DependentCode['readyWhen']>(), 'Says when it is ready.'),
   existsWhen: option(code<DependentCode['existsWhen']>(), 'Says whether it should exist.'),
 };
-const SOURCE = {
+export const SOURCE = {
   optional: option(flag, 'Skips the dependent while its CRD is absent.', false),
   namespaces: option(namespaces, "Where its objects are. Unless given: the controller's namespaces."),
   labelSelector: option(selector, 'Narrows the watch on its objects.', ''),
 };
-const WRITE = {
+export const WRITE = {
   matcher: option(matcher, '`dry-run` asks the server whether a write is needed.', 'default'),
   keep: option(keepRules, 'What third parties may change.'),
   adopt: option(flag, 'Takes over an existing object that has no other controller.', false),
   createOnly: option(flag, 'Creates the object when it is absent, and never updates it.', false),
   recreate: option(flag, 'Deletes and creates the object when a change is refused as immutable.', false),
 };
-const DELETION = {
+export const DELETION = {
   deletedWhen: option(code<DependentCode['deletedWhen']>(), 'Says when it counts as deleted.'),
   keepOnDeletion: option(flag, 'Never deletes the object, not even with its primary.', false),
 };
-const READ = {
+export const READ = {
   toPrimaries: option(code<DependentCode['toPrimaries']>('a mapper class or a function.'), 'Maps to primaries.'),
   toSecondaries: option(code<DependentCode['toSecondaries']>('a mapper class or a function.'), 'Maps to objects.'),
   filter: option(code<DependentCode['filter']>(), 'Drops events of its objects.'),
   cache: option(codeOrWord<DependentCode['cache']>('metadata', 'full'), '`metadata` caches nothing else.', 'full'),
 };
-const POLL = {
+export const POLL = {
   poll: option(duration, 'How often the outside system is checked for changes. 0 is never.', '0'),
   pollConcurrency: option(number('integer', 1), 'The most polls in flight at once.', 8),
 };
 
 export const DEPENDENT_OPTIONS = { ...WORKFLOW, ...SOURCE, ...WRITE, ...DELETION, ...READ, ...POLL };
-
-const OWNED = { ...WORKFLOW, ...SOURCE, ...WRITE, ...DELETION, toPrimaries: READ.toPrimaries };
-const EXTERNAL = { ...WORKFLOW, ...DELETION, ...POLL };
-
-export const OPTIONS_BY_ROLE = {
-  single: new Section(OWNED, 'an option of a KubernetesDependent'),
-  bulk: new Section(OWNED, 'an option of a BulkDependent'),
-  shared: new Section({ readyWhen: WORKFLOW.readyWhen, ...SOURCE, ...WRITE }, 'an option of a SharedDependent'),
-  'read-only': new Section({ ...WORKFLOW, ...SOURCE, ...READ }, 'an option of a ReadOnlyDependent'),
-  watch: new Section({ ...SOURCE, ...READ }, 'an option of a watch'),
-  external: new Section(EXTERNAL, 'an option of an ExternalDependent'),
-  'bulk-external': new Section(EXTERNAL, 'an option of a BulkExternalDependent'),
-} satisfies Record<Role, Section>;

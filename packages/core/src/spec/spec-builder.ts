@@ -3,7 +3,7 @@ import { type ControllerOutline, type DependentOutline, findDependent, isResourc
 import type { Layers, Path } from '../config/layers.js';
 import type { Layout } from './layout.js';
 import { defaultFinalizer, nameOf } from '../config/names.js';
-import { CONTROLLER_OPTIONS, DEPENDENT_OPTIONS, OPERATOR_OPTIONS, OPTIONS_BY_ROLE } from './options.js';
+import { CONTROLLER_OPTIONS, DEPENDENT_OPTIONS, OPERATOR_OPTIONS } from './options.js';
 import { classesOf, classesOfController, type ServiceGraph } from '../inject/service-graph.js';
 import type { SettingsFiller } from './setting-values.js';
 import type { ControllerSpec, DependentSpec, OperatorSpec } from './specs.js';
@@ -110,7 +110,7 @@ function buildDependent(
 ): DependentSpec {
   const { name, role, resource } = outline;
   const path = ['controllers', controller.name, 'dependents', name];
-  const values = { ...layers.read(DEPENDENT_OPTIONS), ...layers.read(OPTIONS_BY_ROLE[role].fields, path) };
+  const values = { ...layers.read(DEPENDENT_OPTIONS), ...layers.read(role.options.fields, path) };
 
   const dependsOn = values.dependsOn.flatMap((subject) => {
     const target = findDependent(controller.dependents, subject);
@@ -120,7 +120,7 @@ function buildDependent(
     };
     if (typeof target === 'string') return report(target);
     if (target === outline) return report(`"${name}" cannot depend on itself.`);
-    if (target.role === 'watch') return report(`"${target.name}" is a watch. Make it a ReadOnlyDependent.`);
+    if (!target.class) return report(`"${target.name}" is a watch. Make it a ReadOnlyDependent.`);
     if (controller.dependents.indexOf(target) < controller.dependents.indexOf(outline)) return target.name;
     return report(`"${target.name}" is declared after "${name}". Move its @Dependent above that one.`);
   });
@@ -129,7 +129,7 @@ function buildDependent(
   return Object.freeze({
     ...values,
     name,
-    role,
+    role: role.name,
     class: outline.class,
     resource,
     dependsOn: Object.freeze([...new Set(dependsOn)]),

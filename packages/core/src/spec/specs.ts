@@ -19,8 +19,6 @@ import type { LogLevel } from '../telemetry/logger.js';
 
 // The effective configuration: checked, frozen, with every default filled in. Times are milliseconds.
 
-export type Role = 'single' | 'bulk' | 'shared' | 'read-only' | 'watch' | 'external' | 'bulk-external';
-
 type Any = KubernetesObject;
 
 /** The options that are code, which only decorators and the overrider can set. */
@@ -32,7 +30,8 @@ export type DependentCode = Pick<WorkflowOptions<Any, unknown>, 'readyWhen' | 'e
 
 export interface DependentSpec extends DependentCode {
   readonly name: string;
-  readonly role: Role;
+  /** The name of its role. `roleOf` gives the descriptor. */
+  readonly role: string;
   /** Absent for a watch. */
   readonly class: Class<AnyDependent> | undefined;
   /** Only for a watch: a dependent's kind is a field of its instance. */

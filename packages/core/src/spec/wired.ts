@@ -10,14 +10,19 @@ export interface WiredDependent {
   readonly spec: DependentSpec;
   /** Absent for a watch. */
   readonly instance: AnyDependent | undefined;
-  /** Absent for an external dependent. */
-  readonly resource: ResourceType | undefined;
+  /** The kinds that it reads or writes. An external dependent has none. */
+  readonly kinds: readonly ResourceType[];
+  /** Its kind, if its role has exactly one. */
+  readonly resource?: ResourceType | undefined;
   /** Absent when the default matcher decides. Its methods are bound. */
-  readonly matcher: Matcher<KubernetesObject> | 'dry-run' | undefined;
-  readonly toPrimaries: SecondaryToPrimaryMapper<KubernetesObject>['toPrimaries'] | undefined;
+  readonly matcher?: Matcher<KubernetesObject> | 'dry-run' | undefined;
+  readonly toPrimaries?: SecondaryToPrimaryMapper<KubernetesObject>['toPrimaries'] | undefined;
   /** Also stands for a read-only dependent's `references`. */
-  readonly toSecondaries: PrimaryToSecondaryMapper<KubernetesObject>['toSecondaries'] | undefined;
+  readonly toSecondaries?: PrimaryToSecondaryMapper<KubernetesObject>['toSecondaries'] | undefined;
 }
+
+/** For the roles that have exactly one kind. */
+export const kindOf = ({ resource }: WiredDependent) => resource as ResourceType;
 
 export interface WiredController {
   readonly spec: ControllerSpec;

@@ -6,7 +6,7 @@ import { ControllerConfiguration, Dependent, Watch } from '../../src/api/decorat
 import { KubernetesDependent, ReadOnlyDependent, SharedDependent } from '../../src/api/dependents.js';
 import { ExternalDependent } from '../../src/api/external-dependents.js';
 import { Settings } from '../../src/api/settings.js';
-import { resolveConfiguration } from '../../src/spec/resolve.js';
+import { resolveConfiguration } from '../../src/operator/resolve-configuration.js';
 import { ConfigMap, Deployment, Secret } from '../../src/kinds.js';
 import { StartupError } from '../../src/support/errors.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { configurationSchema } from '../../src/spec/json-schema.js';
+import { configurationSchema } from '../../src/operator/configuration-schema.js';
 import { define, load } from './fixtures.js';
 
 const page = readFileSync(new URL('../../../../docs/configuration.md', import.meta.url), 'utf8');

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { z } from 'zod';
 import { Dependent } from '../../src/api/decorators.js';
 import { secret, Settings } from '../../src/api/settings.js';
-import { configurationSchema } from '../../src/spec/json-schema.js';
+import { configurationSchema } from '../../src/operator/configuration-schema.js';
 import { define, Html, load, problemsOf, reconciler } from './fixtures.js';
 
 const taking = (type, ...inject) => Object.assign(type, { inject });

@@ -9,7 +9,7 @@ type Reply = KubernetesObject & { items?: KubernetesObject[] };
 /** What the operator may have touched, by path, once the garbage collector has dealt with the owners that are gone. */
 export function objectsOf(test: OperatorTest): Promise<Map<string, KubernetesObject>> {
   const kinds = test.runtime.assembly.wiring.controllers
-    .flatMap(({ spec, dependents }) => [spec.resource, ...dependents.flatMap(({ resource }) => resource ?? [])])
+    .flatMap(({ spec, dependents }) => [spec.resource, ...dependents.flatMap(({ kinds }) => kinds)])
     .filter(({ scope }) => scope === 'Namespaced');
   const collected = async (): Promise<Map<string, KubernetesObject>> => {
     const found = await Promise.all([...pathsOf(test, kinds)].map((path) => read(test, path)));

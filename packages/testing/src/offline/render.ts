@@ -109,7 +109,7 @@ async function runDependents(
   await workflow.reconcile(run, run.ledger);
   if (run.ledger.errors().size > 0) throw new DependentsError(run.ledger.errors());
   return {
-    order: stages.filter(({ spec, runner }) => runner.hasRun && spec.role !== 'watch').map(({ spec }) => spec.name),
+    order: stages.filter(({ spec, runner }) => runner.hasRun && spec.class).map(({ spec }) => spec.name),
     desired(dependent, name) {
       // It throws if the class is unknown or ambiguous.
       run.ledger.value(dependent, name);

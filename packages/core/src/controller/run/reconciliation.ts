@@ -3,7 +3,7 @@ import { DependentsError } from '../../api/reconciler.js';
 import { hasCode } from '../../transport/errors.js';
 import type { WiredController } from '../../spec/wired.js';
 import { UnknownValueError } from '../../dependents/ledger.js';
-import { alwaysNeedsFinalizer } from '../../dependents/runners.js';
+import { roleOf } from '../../dependents/roles.js';
 import type { Workflow } from '../../dependents/workflow.js';
 import { parseSpec } from '../../resource/define-resource.js';
 import { asError, messageOf, TerminalError } from '../../support/errors.js';
@@ -36,7 +36,8 @@ const FROZEN_HINT =
   '. Objects from Tender are frozen: change a copy, or return UpdateControl.patchStatus or patchResource.';
 
 export function needsFinalizer({ spec, reconciler }: WiredController): boolean {
-  return reconciler.cleanup !== undefined || spec.orderedCleanup || spec.dependents.some(alwaysNeedsFinalizer);
+  if (reconciler.cleanup !== undefined || spec.orderedCleanup) return true;
+  return spec.dependents.some((each) => each.deletedWhen ?? roleOf(each).needsFinalizer?.(each));
 }
 
 /** The steps of one controller's reconciliations and cleanups, from the finalizer to the status. */

@@ -1,5 +1,13 @@
 import type { KubernetesObject } from '../../../../core/src/index.js';
-import { isOfType, isPaused, keyOf, markOf, ownersOf, type WiredDependent } from '../../../../core/src/internal.js';
+import {
+  isOfType,
+  isPaused,
+  keyOf,
+  markOf,
+  ownersOf,
+  roleOf,
+  type WiredDependent,
+} from '../../../../core/src/internal.js';
 import type { OperatorTest } from '../../kit/operator-test.js';
 import { objectsOf } from '../objects.js';
 import { titleOf } from '../state.js';
@@ -57,7 +65,9 @@ function repairerOf(test: OperatorTest, object: KubernetesObject, all: readonly 
     });
     // A kept object stays when `desired` stops naming it, and nothing on it tells that it has.
     const siblings = all.filter((each) => markOf(each) === mark && uidsOf(each).join() === uidsOf(object).join());
-    const mayBeLeftOver = dependent.spec.keepOnDeletion && (dependent.spec.role === 'bulk' || siblings.length > 1);
+    const { ownsObjects, empty } = roleOf(dependent.spec);
+    const isSet = ownsObjects && Array.isArray(empty);
+    const mayBeLeftOver = dependent.spec.keepOnDeletion && (isSet || siblings.length > 1);
     if (hasHadItsTurn && !mayBeLeftOver) return dependent;
   }
   return undefined;

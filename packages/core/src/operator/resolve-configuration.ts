@@ -1,17 +1,18 @@
 import { StartupError } from '../support/errors.js';
 import { isObject } from '../support/json.js';
-import { type ControllerOutline, outlineControllers } from './declarations.js';
+import { type ControllerOutline, outlineControllers } from '../spec/declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
-import { type ConfigurationEntry, listEntries } from './entries.js';
+import { type ConfigurationEntry, listEntries } from '../spec/entries.js';
 import { type Environment, environmentLayers, nearMisses } from '../config/environment.js';
 import { fileLayers, profileOf } from '../config/files.js';
 import { type Layer, Layers } from '../config/layers.js';
-import { Layout } from './layout.js';
+import { Layout } from '../spec/layout.js';
 import { DNS_LABEL_RULE, isDnsLabel, nameOf } from '../config/names.js';
 import { providerProblem, ServiceGraph } from '../inject/service-graph.js';
-import { SettingsFiller } from './setting-values.js';
-import { buildOperator } from './spec-builder.js';
-import type { OperatorSpec } from './specs.js';
+import { SettingsFiller } from '../spec/setting-values.js';
+import { buildOperator } from '../spec/spec-builder.js';
+import type { OperatorSpec } from '../spec/specs.js';
+import { ROLES } from '../dependents/roles.js';
 
 export interface ResolveOptions {
   readonly env: Environment;
@@ -37,7 +38,7 @@ export async function resolveConfiguration(
   const { name, providers } = definition;
   const problems = providers.flatMap((entry) => providerProblem(entry) ?? []);
   if (!isDnsLabel(name)) problems.push(`${nameOf(name)} cannot name an operator. ${DNS_LABEL_RULE}`);
-  const outlines = await outlineControllers(definition, problems);
+  const outlines = await outlineControllers(definition, ROLES, problems);
   const layout = new Layout(definition, outlines, problems);
 
   const layers = new Layers(layout.root, problems);
