@@ -3,7 +3,8 @@ import type { KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { isObject, type JsonObject } from '../support/json.js';
 import type { DesiredState } from './desired-state.js';
-import { managerOf } from './drift.js';
+import { managerOf, ourFields } from './drift.js';
+import { holdOf } from './field-paths.js';
 
 function isService({ group, kind }: ResourceType): boolean {
   return group === '' && kind === 'Service';
@@ -17,6 +18,39 @@ function specOf(object: object): JsonObject {
 export function dropPlaceholders({ group, kind }: ResourceType, state: DesiredState): void {
   if (group !== 'rbac.authorization.k8s.io' || kind !== 'ClusterRole' || !state['aggregationRule']) return;
   if (Array.isArray(state['rules']) && state['rules'].length === 0) delete state['rules'];
+}
+
+/** Where a built-in workload holds the spec of its Pods. */
+function podSpecPath({ group, kind }: ResourceType): string[] | undefined {
+  if (group === 'batch' && kind === 'CronJob') return ['spec', 'jobTemplate', 'spec', 'template', 'spec'];
+  const isWorkload = group === 'apps' || group === 'batch' || (group === '' && kind === 'ReplicationController');
+  return isWorkload ? ['spec', 'template', 'spec'] : undefined;
+}
+
+function objectAt(root: object, path: readonly string[]): JsonObject | undefined {
+  const found = path.reduce<unknown>((parent, name) => (isObject(parent) ? parent[name] : undefined), root);
+  return isObject(found) ? found : undefined;
+}
+
+/**
+ * The server fills `serviceAccountName` and its old spelling, `serviceAccount`, from each other. So an account that
+ * `desired` drops would come back from the other field, unless that is emptied in the same write.
+ */
+export function clearDroppedAccount(
+  type: ResourceType,
+  state: DesiredState,
+  live: KubernetesObject,
+  manager: string,
+): void {
+  const path = podSpecPath(type);
+  const wanted = path && objectAt(state, path);
+  if (!wanted || wanted['serviceAccountName'] || wanted['serviceAccount']) return;
+  if (!objectAt(live, path)?.['serviceAccountName']) return;
+  const ours = ourFields(live, manager);
+  const isOurs = (name: string): boolean => ours !== undefined && holdOf(ours, live, [...path, name]) !== undefined;
+  if (wanted['serviceAccountName'] === '' || isOurs('serviceAccountName')) wanted['serviceAccount'] = '';
+  else if (isOurs('serviceAccount') && !managerOf(live, [...path, 'serviceAccountName'], manager))
+    wanted['serviceAccountName'] = '';
 }
 
 /** Describes a change that the server would accept and not make. */

@@ -16,7 +16,7 @@ import { FieldClaims } from './field-claims.js';
 import { type FieldPath, formatPath } from './field-paths.js';
 import { Fights } from './fights.js';
 import { applyKeepRules, withoutKeptFields } from './keep-rules.js';
-import { dropPlaceholders, ignoredChange, runsPods } from './kind-rules.js';
+import { clearDroppedAccount, dropPlaceholders, ignoredChange, runsPods } from './kind-rules.js';
 import { HASH_ANNOTATION, markOf } from './marks.js';
 import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
 import { type Change, isConflict, RefusedChange } from './refusals.js';
@@ -101,6 +101,7 @@ export class ObjectWriter {
       return { state, hash, live, ownership, kept: [], drift: wasDeleted && { field: undefined, manager: undefined } };
     }
     const kept = createOnly ? [] : applyKeepRules(state, live, keep, manager);
+    clearDroppedAccount(type, state, live, manager);
     const plan = { state, hash, live, ownership, kept, drift: undefined };
     const isMarked = hasOwnership(live, ownership);
     // A restored object has our marks, but its fields are the restorer's until we write it.
