@@ -4,6 +4,16 @@ import { cloud, deleteWidget, hasSizes, IDS, idsOf, operatorWith, recordsId, run
 import { put, putFailing, Widget } from './support.js';
 
 describe('a generated id', () => {
+  test('that was recorded under an earlier name of the dependent is reported', () =>
+    withOperator(operatorWith(cloud.single()), async (t) => {
+      const ids = { 'widget/earlier': { '': 'id-old' }, 'foreign/bucket': { '': 'id-theirs' } };
+      const annotations = { [IDS]: JSON.stringify({ primary: `${t.namespace}/w`, ids }) };
+      await t.apply(Widget, 'w', { metadata: { annotations }, spec: { size: 1 } });
+      await t.reconciled(Widget, 'w');
+      const warnings = t.logs.filter(({ message }) => message.includes('is not declared'));
+      expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining('"widget/earlier"')]);
+    }));
+
   test('is created exactly once with watches 3 s late', () => {
     const scenario = async (t) => {
       await t.apply(Widget, 'w', { spec: { size: 1 } });

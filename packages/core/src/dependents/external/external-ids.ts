@@ -47,7 +47,9 @@ export class ExternalIds {
   async checked(run: Run, fresh: boolean): Promise<CheckedIds> {
     if (this.controller.primaries.isLoading()) await this.controller.primaries.settled();
     const primary = await run.storedPrimary(fresh);
-    const recorded = Object.entries(own(requireRecord(textOn(primary), run.key).ids, this.mark) ?? {});
+    const all = requireRecord(textOn(primary), run.key).ids;
+    const recorded = Object.entries(own(all, this.mark) ?? {});
+    if (fresh && recorded.length === 0) this.#warnOfRename(run, Object.keys(all));
     const ids = recorded.map(([, id]) => id);
     const { lost, disputed, rivals } = await this.holders.judge(this.#holder(run.key), ids, run.signal);
     if (rivals.length > 0) {
@@ -82,6 +84,17 @@ export class ExternalIds {
     this.#remember(run, name, id);
     await rewrite(run, (all) => withEntry(all, this.mark, withEntry(own(all, this.mark), name, id)));
     this.#remember(run, name, undefined);
+  }
+
+  /** A renamed dependent finds no id and makes a second object, which nothing else would show. */
+  #warnOfRename(run: Run, marks: readonly string[]): void {
+    const { spec, operator } = this.controller;
+    for (const mark of marks.filter((each) => each.startsWith(`${spec.name}/`) && !operator.isDeclared(each))) {
+      run.context.log.warn(
+        `${EXTERNAL_IDS_ANNOTATION} has no id for "${this.mark}", but has one for "${mark}", which is not declared. ` +
+          'Its outside objects are neither used nor deleted. If the dependent was renamed, set "name" to the old name.',
+      );
+    }
   }
 
   /** Drops the other dependents' copied ids as well, since the rest of the record counts as ours after this write. */
