@@ -31,7 +31,9 @@ export function nearMisses(env: Environment, root: Section): string[] {
   return Object.keys(env)
     .filter((name) => name.startsWith(PREFIX) && !name.includes('__') && env[name] && !isOfService(env[name]))
     .flatMap((name) => {
-      const variables = leavesOf(root).flatMap(([path, leaf]) => (leaf.type.schema ? variableFor(path) : []));
+      const variables = leavesOf(root, [], 'accepted').flatMap(([path, leaf]) =>
+        leaf.type.schema ? variableFor(path) : [],
+      );
       const meant = variables.find((variable) => essence(variable) === essence(name));
       return meant && meant !== name ? `${name} is ignored. Did you mean ${meant}?` : [];
     });
@@ -44,14 +46,14 @@ function pathOf(name: string, root: Section): string[] | string {
   let field: Leaf | Section | undefined = root;
   for (const [index, word] of words.entries()) {
     if (!(field instanceof Section)) return `${path.join('.')} has no keys below it. Set ${variableFor(path)}.`;
-    const key: string | undefined = Object.keys(field.fields).find((known) => essence(known) === essence(word));
+    const key: string | undefined = Object.keys(field.accepted).find((known) => essence(known) === essence(word));
     if (key === undefined) {
       const meant = nearest(word, dataKeys(field));
       const hint = meant ? `Did you mean ${variableFor([...path, meant, ...words.slice(index + 1)])}? ` : '';
       return `${word} is not ${field.member}. ${hint}Known: ${dataKeys(field).join(', ') || 'none'}.`;
     }
     path.push(key);
-    field = own(field.fields, key);
+    field = own(field.accepted, key);
   }
   if (!(field instanceof Section)) return path;
   const [first = 'key'] = dataKeys(field);

@@ -15,11 +15,19 @@ export interface Leaf<T = unknown> {
 export type Fields = Readonly<Record<string, Leaf | Section>>;
 
 export class Section<F extends Fields = Fields> {
+  /** Every key that may be written here. A short key wins over a field of the same name. */
+  readonly accepted: Fields;
+
   constructor(
     readonly fields: F,
     /** What its keys are, for messages: "an option", "a dependent". */
     readonly member = 'an option',
-  ) {}
+    /** Keys of its `settings` section that may also be written directly in this one. */
+    readonly shortKeys: Fields = {},
+  ) {
+    // Short keys also come first, since a variable stands for the first key that it matches.
+    this.accepted = { ...shortKeys, ...fields, ...shortKeys };
+  }
 }
 
 export type ValuesOf<F extends Fields> = {
@@ -64,11 +72,16 @@ export function asText(value: unknown): unknown {
 }
 
 /** The keys that files and variables can set. */
-export function dataKeys({ fields }: Section): string[] {
-  return Object.entries(fields).flatMap(([key, field]) => (field instanceof Section || field.type.schema ? key : []));
+export function dataKeys({ accepted }: Section): string[] {
+  return Object.entries(accepted).flatMap(([key, field]) => (field instanceof Section || field.type.schema ? key : []));
 }
 
-export function leavesOf(field: Leaf | Section, path: readonly string[] = []): [readonly string[], Leaf][] {
+/** Each leaf with its path. With `accepted`, a leaf that has a short key is listed under both paths. */
+export function leavesOf(
+  field: Leaf | Section,
+  path: readonly string[] = [],
+  keys: 'fields' | 'accepted' = 'fields',
+): [readonly string[], Leaf][] {
   if (!(field instanceof Section)) return [[path, field]];
-  return Object.entries(field.fields).flatMap(([key, inner]) => leavesOf(inner, [...path, key]));
+  return Object.entries(field[keys]).flatMap(([key, inner]) => leavesOf(inner, [...path, key], keys));
 }

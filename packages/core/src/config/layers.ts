@@ -11,6 +11,8 @@ export interface Layer {
   readonly at?: Path;
   readonly data: unknown;
   readonly isCode: boolean;
+  /** Set for a dependent's decorator or override. Its types list the options, so there an option wins over a short key. */
+  readonly prefersOptions?: boolean;
   /** Names the place of a key: a class, a file and line, or a variable. */
   source(path: Path): string;
 }
@@ -20,6 +22,15 @@ export interface Assignment {
   readonly source: string;
   /** Higher for later layers. */
   readonly rank: number;
+  /** The path as a file or variable spelled it. Absent for code. */
+  readonly written: string | undefined;
+}
+
+/** A key of the tree. `written` and `path` differ below a short key, whose value is kept under `settings`. */
+interface Place {
+  readonly field: Leaf | Section;
+  readonly written: Path;
+  readonly path: Path;
 }
 
 /** A file of the wrong sort can have thousands of unknown keys. */
@@ -40,9 +51,9 @@ export class Layers {
   add(...layers: Layer[]): void {
     this.#rank++;
     for (const layer of layers) {
-      const at = layer.at ?? [];
-      const field = at.reduce<Leaf | Section>((section, key) => (section as Section).fields[key] as Section, this.root);
-      this.#assign(field, at, layer.data, layer);
+      let place: Place | undefined = { field: this.root, written: [], path: [] };
+      for (const key of layer.at ?? []) place &&= placeBelow(place, key, layer);
+      if (place) this.#assign(place, layer.data, layer);
     }
   }
 
@@ -67,41 +78,47 @@ export class Layers {
     return Object.freeze(values) as ValuesOf<F>;
   }
 
-  #assign(field: Leaf | Section, path: Path, value: unknown, layer: Layer): void {
+  #assign(place: Place, value: unknown, layer: Layer): void {
+    const { field, written } = place;
     if (value === undefined || value === null || this.problems.length >= MOST_PROBLEMS) return;
-    if (!(field instanceof Section)) return this.#assignLeaf(field, path, value, layer);
+    if (!(field instanceof Section)) return this.#assignLeaf(field, place, value, layer);
     if (!isMap(value)) {
       const keys = dataKeys(field).join(', ') || 'none';
-      return this.#refuse(layer, path, `write "key: value" pairs here, with a space after each colon. Keys: ${keys}.`);
+      return this.#refuse(layer, place, `write "key: value" pairs here, with a space after each colon. Keys: ${keys}.`);
     }
     for (const [key, inner] of Object.entries(value)) {
-      const known = own(field.fields, key);
-      if (known) this.#assign(known, [...path, key], inner, layer);
+      const known = placeBelow(place, key, layer);
+      if (known) this.#assign(known, inner, layer);
       else if (this.problems.length < MOST_PROBLEMS) {
-        this.#report(layer.source([...path, key]), layer, path, this.#unknown(field, key, inner, layer));
+        this.#report(layer.source([...written, key]), layer, written, this.#unknown(field, key, inner, layer));
       }
     }
   }
 
-  #assignLeaf({ type, setting }: Leaf, path: Path, given: unknown, layer: Layer): void {
-    if (!type.schema && !layer.isCode) return this.#refuse(layer, path, 'only code can set this.');
+  #assignLeaf({ type, setting }: Leaf, place: Place, given: unknown, layer: Layer): void {
+    if (!type.schema && !layer.isCode) return this.#refuse(layer, place, 'only code can set this.');
     let value = setting ? given : asText(given);
     if (typeof value === 'string' && !setting) value = value.trim();
     if (value === '' && !type.takesEmpty) return;
+    const written = layer.isCode ? undefined : place.written.join('.');
+    const earlier = this.find(place.path);
+    if (earlier?.rank === this.#rank && earlier.written !== written) {
+      return this.#refuse(layer, place, `this setting is also given at ${earlier.source}. Keep one.`);
+    }
     try {
-      const assignment = { value: type.parse(value), source: layer.source(path), rank: this.#rank };
-      this.#assignments.set(path.join('\n'), assignment);
+      const assignment = { value: type.parse(value), source: layer.source(place.written), rank: this.#rank, written };
+      this.#assignments.set(place.path.join('\n'), assignment);
     } catch (error) {
-      this.#refuse(layer, path, messageOf(error));
+      this.#refuse(layer, place, messageOf(error));
     }
   }
 
   #unknown(section: Section, key: string, value: unknown, layer: Layer): string {
     // A missing space or an unquoted comma turns a value, which may be secret, into a key or part of one.
     const [word = ''] = key.split(/[\s:=]/);
-    if (word !== key && own(section.fields, word))
+    if (word !== key && own(section.accepted, word))
       return `write "${word}: " with a colon and a space before its value.`;
-    const valid = layer.isCode ? Object.keys(section.fields) : dataKeys(section);
+    const valid = layer.isCode ? Object.keys(section.accepted) : dataKeys(section);
     const mayBeSecret = value === null && leavesOf(section).some(([, leaf]) => leaf.setting?.secret);
     if (mayBeSecret)
       return `an unknown key has no value. Put a value that has a comma in quotes. ${choices('', valid)}`;
@@ -110,15 +127,23 @@ export class Layers {
     return `${nameOf(word === key ? key : `${word}…`)} is not ${section.member}. ${choices(word, valid)}${home}`;
   }
 
-  #refuse(layer: Layer, path: Path, message: string): void {
+  #refuse(layer: Layer, { path, written }: Place, message: string): void {
     this.#refused.add(path.join('\n'));
-    this.#report(layer.source(path), layer, path, message);
+    this.#report(layer.source(written), layer, written, message);
   }
 
   #report(source: string, layer: Layer, path: Path, message: string): void {
     const key = path.slice(layer.at?.length ?? 0).join('.');
     this.problems.push([source, key, message].filter(Boolean).join(': '));
   }
+}
+
+function placeBelow({ field, written, path }: Place, key: string, layer: Layer): Place | undefined {
+  if (!(field instanceof Section)) return undefined;
+  const regular = own(field.fields, key);
+  const short = regular && layer.prefersOptions ? undefined : own(field.shortKeys, key);
+  if (short) return { field: short, written: [...written, key], path: [...path, 'settings', key] };
+  return regular && { field: regular, written: [...written, key], path: [...path, key] };
 }
 
 export function defaultOf({ type, fallback }: Leaf): unknown {

@@ -27,7 +27,7 @@ function schemaOf(field: Leaf | Section, pointer: string): JsonObject {
   }
   const properties = dataKeys(field).map((key) => [
     key,
-    schemaOf(field.fields[key] as Leaf | Section, `${pointer}/properties/${encodeURIComponent(key)}`),
+    schemaOf(field.accepted[key] as Leaf | Section, `${pointer}/properties/${encodeURIComponent(key)}`),
   ]);
   return { type: ['object', 'null'], properties: Object.fromEntries(properties), additionalProperties: false };
 }

@@ -1,5 +1,4 @@
 import { StartupError } from '../support/errors.js';
-import { isObject } from '../support/json.js';
 import { type ControllerOutline, outlineControllers } from '../spec/declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type ConfigurationEntry, listEntries } from '../spec/entries.js';
@@ -72,11 +71,11 @@ function codeLayers({ name, code, dependents }: ControllerOutline): Layer[] {
   return [
     ...code.map(({ source, options }) => ({ at, data: options, isCode: true, source: () => source })),
     ...dependents.flatMap((dependent) =>
-      dependent.code.map(({ source, options: { settings, ...options } }) => ({
+      dependent.code.map(({ source, options }) => ({
         at: [...at, 'dependents', dependent.name],
-        // In the file's shape a dependent's settings stand beside its options.
-        data: { ...options, ...(isObject(settings) ? settings : {}) },
+        data: options,
         isCode: true,
+        prefersOptions: true,
         source: () => source,
       })),
     ),

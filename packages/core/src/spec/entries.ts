@@ -34,14 +34,25 @@ export function listEntries({ layers, filler }: Ingredients, spec: OperatorSpec)
     return bySelector === (path[2] === 'namespaces');
   };
 
-  return leavesOf(layers.root).flatMap(([keys, leaf]) => {
+  const leaves = leavesOf(layers.root);
+  const allPaths = new Set(leaves.map(([keys]) => keys.join('.')));
+  /** A dependent's setting is listed by its short key, unless it was given under `settings` or an option has that key. */
+  const listedPath = (keys: Path, written: string | undefined): string => {
+    const full = keys.join('.');
+    if (keys[0] !== 'controllers' || keys[2] !== 'dependents' || written === full) return full;
+    const short = keys.filter((_, index) => index !== 4).join('.');
+    return allPaths.has(short) ? full : short;
+  };
+
+  return leaves.flatMap(([keys, leaf]) => {
     if (keys[0] === 'defaults' || isReplaced(keys)) return [];
     const path = keys.join('.');
     const given = layers.find(keys, ...(keys[0] === 'controllers' ? [['defaults', ...keys.slice(2)]] : []));
     const source = given?.source ?? 'default';
     if (leaf.setting) {
       const value = given?.value ?? filler.effective.get(path);
-      return value === undefined ? [] : { path, value: leaf.setting.secret ? REDACTED : value, source };
+      if (value === undefined) return [];
+      return { path: listedPath(keys, given?.written), value: leaf.setting.secret ? REDACTED : value, source };
     }
     if (!given && leaf.fallback === undefined && !derived.has(path)) return [];
     const value = dependsOn.get(path) ?? (given ? given.value : (derived.get(path) ?? defaultOf(leaf)));

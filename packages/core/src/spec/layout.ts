@@ -2,11 +2,20 @@ import type { ControllerOutline, DependentOutline } from './declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type Fields, Section } from '../config/fields.js';
 import { essence, nameOf } from '../config/names.js';
-import { CONTROLLER_OPTIONS, DEPENDENT_OPTIONS, OPERATOR_OPTIONS } from './options.js';
+import { CONTROLLER_OPTIONS, OPERATOR_OPTIONS } from './options.js';
 import { classesOf, ServiceGraph, type SettingsType } from '../inject/service-graph.js';
 import { settingFields } from './setting-fields.js';
 
-const RESERVED = new Set([...Object.keys(DEPENDENT_OPTIONS), 'name', 'settings'].map(essence));
+/**
+ * The names that a dependent's setting cannot have. Never add to them: a user's setting may already have the name of
+ * a newer option, and then wins over it.
+ */
+const RESERVED = new Set(
+  `name settings dependsOn readyWhen existsWhen deletedWhen optional namespaces labelSelector matcher keep adopt
+  createOnly recreate keepOnDeletion toPrimaries toSecondaries filter cache poll pollConcurrency`
+    .split(/\s+/)
+    .map(essence),
+);
 
 /** The keys that one operator accepts. They are the same in every profile, since the profiles share operator.yaml. */
 export class Layout {
@@ -72,7 +81,9 @@ export class Layout {
     }
     const { fields, member } = dependent.role.options;
     const settings = settingFields(types);
-    return new Section({ ...settings, ...fields }, types.length > 0 ? `a setting or ${member}` : member);
+    const shortKeys = Object.fromEntries(Object.entries(settings).filter(([key]) => !RESERVED.has(essence(key))));
+    const all = { ...fields, settings: new Section(settings, 'a setting of the dependent') };
+    return new Section(all, types.length > 0 ? `a setting or ${member}` : member, shortKeys);
   }
 }
 

@@ -133,7 +133,7 @@ function buildDependent(
     class: outline.class,
     resource,
     dependsOn: Object.freeze([...new Set(dependsOn)]),
-    settings: filler.fill(path, layout.dependentSettings(outline), needed),
+    settings: filler.fill([...path, 'settings'], layout.dependentSettings(outline), needed),
   });
 }
 
