@@ -34,7 +34,7 @@ export { ApiError, ConnectionError } from './transport/errors.js';
 export type { InjectionToken, Provider } from './api/definition.js';
 export type { Overrider } from './api/overrider.js';
 export { Operator, type OperatorOptions, type StartOptions } from './operator/operator.js';
-export { inject, injectable } from './inject/services.js';
+export { inject, injectable } from './inject/tsyringe.js';
 export { customResourceDefinition } from './resource/crd.js';
 export { type DefinedObject, type DefinedResource, defineResource } from './resource/define-resource.js';
 export { type ExternalObject, externalResource } from './resource/external-resource.js';

@@ -1,3 +1,4 @@
+import type { DependencyContainer } from 'tsyringe';
 import type { ControllerOptions } from './options.js';
 import type { Duration } from '../support/duration.js';
 import type { Class } from '../support/types.js';
@@ -71,6 +72,7 @@ export interface ProviderEntry {
 export interface OperatorDefinition {
   readonly name: string;
   readonly config?: OperatorConfig | undefined;
+  readonly container?: DependencyContainer | undefined;
   /** A class that is listed twice is one controller, with both overrides. */
   readonly registrations: readonly Registration[];
   /** Later entries win. */

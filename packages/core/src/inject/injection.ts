@@ -1,25 +1,31 @@
 import 'reflect-metadata';
 import { BaseSettings, type SettingsClass } from '../api/settings.js';
-import { isObject } from '../support/json.js';
 import type { Class } from '../support/types.js';
 import type { InjectionToken } from '../api/definition.js';
 import { nameOf } from '../config/names.js';
+import { type Mark, marksOf, unwrap, USE_DEFAULT } from './tsyringe.js';
 
 // Finds out what a constructor takes, from whatever the user's compiler left behind.
 
-/** One with no token is left to its default value. */
-export interface Parameter {
-  readonly token: InjectionToken | undefined;
-  readonly optional: boolean;
+/** Something that a constructor or factory asks the container for. */
+export interface Need {
+  readonly token: InjectionToken;
+  readonly optional?: boolean | undefined;
+  /** Asked for through `delay()`, so it may be part of a cycle. */
+  readonly delayed?: boolean;
+  /** Asked for through `@injectAll`. */
+  readonly all?: boolean | undefined;
 }
 
 export interface Signature {
-  readonly parameters: readonly Parameter[];
+  /** For tsyringe: a token or a mark for each parameter. */
+  readonly parameters: readonly unknown[];
+  readonly needs: readonly Need[];
   readonly problems: readonly string[];
 }
 
-/** Where tsyringe's `@inject` keeps its tokens, by parameter index. */
-const INJECT_METADATA = 'injectionTokens';
+export const NO_PARAMETERS: Signature = { parameters: [], needs: [], problems: [] };
+
 /** What compilers emit for a type that is no class. */
 const ERASED: readonly unknown[] = [Object, String, Number, Boolean, Array, Function, Symbol, BigInt, Promise];
 
@@ -45,7 +51,7 @@ export function signatureOf(target: Class): Signature {
     const signature = ownSignature(owner as Class, nameOf(target));
     if (signature) return signature;
   }
-  return { parameters: [], problems: [] };
+  return NO_PARAMETERS;
 }
 
 function ownSignature(owner: Class, name: string): Signature | undefined {
@@ -53,9 +59,9 @@ function ownSignature(owner: Class, name: string): Signature | undefined {
   if (Array.isArray(listed)) return listedSignature(listed, owner.length, name);
 
   const types = Reflect.getOwnMetadata('design:paramtypes', owner) as unknown[] | undefined;
-  const marked = Reflect.getOwnMetadata(INJECT_METADATA, owner) as Record<number, unknown> | undefined;
+  const marked = marksOf(owner);
   if (!types && !marked) {
-    if (owner.length === 0) return /\bconstructor\s*\(/.test(sourceOf(owner)) ? failed() : undefined;
+    if (owner.length === 0) return /\bconstructor\s*\(/.test(sourceOf(owner)) ? NO_PARAMETERS : undefined;
     return failed(
       `${name}: the types of its constructor's parameters are unknown. List them in the class: ` +
         `static inject = [FirstService, SecondService]. Or, with tsc or swc, turn on experimentalDecorators and ` +
@@ -64,23 +70,29 @@ function ownSignature(owner: Class, name: string): Signature | undefined {
   }
 
   const problems: string[] = [];
+  const needs: Need[] = [];
   const count = Math.max(owner.length, types?.length ?? 0, ...Object.keys(marked ?? {}).map((key) => Number(key) + 1));
-  const parameters = Array.from({ length: count }, (_, index): Parameter => {
-    const found = marked && index in marked ? markedParameter(marked[index]) : typedParameter(types, index);
-    if (typeof found !== 'string') return found;
-    const hasDefault = index >= owner.length && !marked?.[index];
+  const parameters = Array.from({ length: count }, (_, index) => {
+    const mark = marked?.[index];
+    const found = mark ? needsOfMark(mark) : needsOfType(types, index);
+    if (typeof found !== 'string') {
+      needs.push(...found);
+      return mark ?? types?.[index];
+    }
+    const hasDefault = index >= owner.length && !mark;
     if (!hasDefault) problems.push(`${name}: constructor parameter ${index + 1} ${found}`);
-    return { token: undefined, optional: true };
+    return USE_DEFAULT;
   });
-  return { parameters, problems };
+  return { parameters, needs, problems };
 }
 
-function failed(...problems: string[]): Signature {
-  return { parameters: [], problems };
+function failed(problem: string): Signature {
+  return { ...NO_PARAMETERS, problems: [problem] };
 }
 
 function listedSignature(listed: readonly unknown[], required: number, name: string): Signature {
-  const tokens = listed.map(undelayed);
+  const needs = listed.map(unwrap);
+  const tokens = needs.map(({ token }) => token);
   if (!tokens.every(isToken)) {
     const index = tokens.findIndex((token) => !isToken(token));
     return failed(
@@ -91,30 +103,25 @@ function listedSignature(listed: readonly unknown[], required: number, name: str
   if (tokens.length < required) {
     return failed(`${name}: its constructor takes ${required}, but static inject lists ${tokens.length}. List all.`);
   }
-  return { parameters: tokens.map((token) => ({ token, optional: false })), problems: [] };
+  return { parameters: listed, needs: needs as Need[], problems: [] };
 }
 
-/** The parameter, or what is wrong with it. */
-function typedParameter(types: readonly unknown[] | undefined, index: number): Parameter | string {
+/** What the parameter needs, or what is wrong with it. */
+function needsOfType(types: readonly unknown[] | undefined, index: number): Need[] | string {
   if (!types) return 'has no @inject, and this compiler emits no types. Give every parameter an @inject(Token).';
   const type = types[index];
-  if (typeof type === 'function' && !ERASED.includes(type)) return { token: type as Class, optional: false };
+  if (typeof type === 'function' && !ERASED.includes(type)) return [{ token: type as Class }];
   return (
     'has a type that does not exist at run time: an interface, a primitive, a union, or a class that comes from ' +
     '"import type" or an import cycle. Use a class (an abstract one will do), or @inject(token) with a provider.'
   );
 }
 
-function markedParameter(mark: unknown): Parameter | string {
-  if (!isObject(mark) || mark['multiple'] || 'transform' in mark) {
-    return 'uses @injectAll or a transform. Use @inject(token), with a provider whose useFactory builds the value.';
+function needsOfMark(mark: Mark): Need[] | string {
+  const { token, delayed } = unwrap(mark.token);
+  if (!isToken(token)) {
+    return 'has @inject(undefined). If two modules import each other, move that class to a module of its own.';
   }
-  const token = undelayed(mark['token']);
-  if (isToken(token)) return { token, optional: Boolean(mark['isOptional']) };
-  return 'has @inject(undefined). If two modules import each other, move that class to a module of its own.';
-}
-
-/** Unwraps tsyringe's `delay(() => Class)`. By now every module has loaded. */
-function undelayed(token: unknown): unknown {
-  return isObject(token) && typeof token['wrap'] === 'function' ? (token['wrap'] as () => unknown)() : token;
+  const need = { token, delayed, optional: mark.isOptional, all: mark.multiple };
+  return mark.transform ? [need, { token: mark.transform }] : [need];
 }

@@ -5,11 +5,24 @@ import { isObject } from '../support/json.js';
 import type { Class } from '../support/types.js';
 import { Logger } from '../telemetry/logger.js';
 import type { InjectionToken, OperatorDefinition, Provider, ProviderEntry } from '../api/definition.js';
-import { isClass, isSettingsClass, isToken, type Signature, signatureOf } from './injection.js';
+import {
+  isClass,
+  isSettingsClass,
+  isToken,
+  type Need,
+  NO_PARAMETERS,
+  type Signature,
+  signatureOf,
+} from './injection.js';
 import { nameOf } from '../config/names.js';
+import { isRegisteredGlobally, registeredTargets } from './tsyringe.js';
 
 /** The operator makes these itself, unless a provider replaces them. */
 export const BUILT_INS: readonly InjectionToken[] = [Logger, Client, Triggers];
+
+function isFromOperator(token: InjectionToken): boolean {
+  return BUILT_INS.includes(token) || isSettingsClass(token);
+}
 
 export type SettingsType = SettingsClass & Class;
 
@@ -38,24 +51,31 @@ export function providerProblem({ token, provider }: ProviderEntry): string | un
   return `The provider of ${nameOf(token)} needs useValue, useClass with a class, or useFactory with a function.`;
 }
 
-export function unprovided(token: InjectionToken, asker: InjectionToken | undefined): string {
+export function unprovidedProblem(token: InjectionToken, asker: InjectionToken | undefined): string {
   return (
     `${asker === undefined ? 'Nothing provides' : `${nameOf(asker)}: nothing provides`} ${nameOf(token)}` +
     `${typeof token === 'function' ? ', which looks abstract' : ''}. ` +
-    `Add a provider: operator.provide(${nameOf(token)}, { useClass: … }).`
+    `Add a provider: operator.provide(${nameOf(token)}, { useClass: … }).` +
+    (isRegisteredGlobally(token)
+      ? " Or use its registration in tsyringe's container: new Operator({ container })."
+      : '')
   );
 }
 
-export function cycle(tokens: readonly InjectionToken[]): string {
-  return `These need each other: ${tokens.map(nameOf).join(' → ')}. Move what they share into a service of its own.`;
+/** `trail` is the chain of needs that has come back to `repeated`. */
+export function cycleProblem(trail: readonly InjectionToken[], repeated: InjectionToken): string {
+  const names = [...trail.slice(trail.indexOf(repeated)), repeated].map(nameOf);
+  return `These need each other: ${names.join(' → ')}. Move what they share into a service of its own.`;
 }
 
 /** Who needs what in one profile, found without building anything. */
 export class ServiceGraph {
   readonly providers = new Map<InjectionToken, Provider>();
   readonly #reconcilers: ReadonlySet<unknown>;
+  readonly #container: OperatorDefinition['container'];
 
   constructor(definition: OperatorDefinition, profile: string | undefined) {
+    this.#container = definition.container;
     this.#reconcilers = new Set(definition.registrations.map(({ reconciler }) => reconciler));
     for (const entry of definition.providers) {
       const applies = entry.profile === undefined || entry.profile === profile;
@@ -63,7 +83,7 @@ export class ServiceGraph {
     }
   }
 
-  /** Follows `useClass` to the token that is really built. */
+  /** Follows providers and registrations to the token that is really built. */
   implementationOf(token: InjectionToken): InjectionToken {
     const seen = new Set<InjectionToken>();
     let current = token;
@@ -71,23 +91,49 @@ export class ServiceGraph {
       seen.add(current);
       const provider = this.providers.get(current);
       if (provider && 'useClass' in provider) current = provider.useClass;
+      else current = this.#registrations(current).at(-1)?.token ?? current;
     }
     return current;
   }
 
-  signatureOf(token: InjectionToken): Signature {
-    const built = this.implementationOf(token);
+  /** Whether an implementation comes from its constructor, and not from a value, a factory or the operator. */
+  isConstructed(built: InjectionToken): built is Class {
     const provider = this.providers.get(built);
-    if (provider && !('useClass' in provider)) {
-      const tokens = 'useFactory' in provider ? (provider.inject ?? []) : [];
-      return { parameters: tokens.map((needed) => ({ token: needed, optional: false })), problems: [] };
-    }
-    const isBuilt = typeof built === 'function' && !isSettingsClass(built) && !BUILT_INS.includes(built);
-    return isBuilt ? signatureOf(built as Class) : { parameters: [], problems: [] };
+    const registration = this.#registrations(built).at(-1);
+    if ((provider && !('useClass' in provider)) || (registration && !registration.token)) return false;
+    return typeof built === 'function' && !isFromOperator(built);
+  }
+
+  /** Those in the user's container, unless the operator has its own answer for the token. */
+  #registrations(token: InjectionToken) {
+    return this.providers.has(token) || isFromOperator(token) ? [] : registeredTargets(this.#container, token);
+  }
+
+  #signatureOf(token: InjectionToken): Signature {
+    const built = this.implementationOf(token);
+    if (this.isConstructed(built)) return signatureOf(built);
+    const provider = this.providers.get(built);
+    const listed = provider && 'useFactory' in provider ? (provider.inject ?? []) : [];
+    return { ...NO_PARAMETERS, needs: listed.map((needed) => ({ token: needed })) };
+  }
+
+  /** `@injectAll` counts as one need for each registration. */
+  #needsOf(token: InjectionToken): Need[] {
+    return this.#signatureOf(token).needs.flatMap((need): Need | Need[] => {
+      const registrations = this.#registrations(need.token);
+      if (!need.all || registrations.length === 0)
+        return registrations.at(-1)?.delayed ? { ...need, delayed: true } : need;
+      return registrations.flatMap(({ token: target, delayed }) => (target ? { token: target, delayed } : []));
+    });
   }
 
   needs(token: InjectionToken): InjectionToken[] {
-    return this.signatureOf(token).parameters.flatMap((parameter) => parameter.token ?? []);
+    return this.#needsOf(token).map((need) => need.token);
+  }
+
+  /** Whether building the token takes that implementation, directly or not. */
+  leadsTo(token: InjectionToken, implementation: InjectionToken | undefined): boolean {
+    return [...this.reachable([token])].some((needed) => this.implementationOf(needed) === implementation);
   }
 
   /** The roots and all that they need. */
@@ -97,13 +143,13 @@ export class ServiceGraph {
     return found;
   }
 
-  /** The settings that these take themselves, less those that a provider replaces. */
+  /** The settings classes in the constructors of `takers`, less those that a provider replaces. */
   settingsOf(takers: readonly InjectionToken[]): SettingsType[] {
     const taken = takers.flatMap((taker) => this.needs(taker)).map((token) => this.implementationOf(token));
     return [...new Set(taken)].filter(isSettingsClass).filter((type) => !this.providers.has(type));
   }
 
-  /** The settings of the services behind reconcilers and dependents, and of further services. */
+  /** The settings that stand under the top-level `settings`: those of `services`, and of all that they or `scoped` need. */
   serviceSettings(scoped: readonly InjectionToken[], services: readonly InjectionToken[]): SettingsType[] {
     const reached = this.reachable([...scoped.flatMap((token) => this.needs(token)), ...services]);
     return this.settingsOf([...reached].filter((token) => !this.#reconcilers.has(token)));
@@ -115,23 +161,20 @@ export class ServiceGraph {
     return [...this.providers.keys()].filter((token) => BUILT_INS.includes(token) || !idle.has(token));
   }
 
-  /** Why these, or what they need, cannot be built. */
+  /** Why the roots, or what they need, cannot be built. */
   problems(roots: readonly InjectionToken[]): string[] {
     const problems: string[] = [];
     const done = new Set<InjectionToken>();
     const visit = (token: InjectionToken, trail: readonly InjectionToken[]): void => {
       // What replaces a built-in may take the original.
-      if (trail.includes(token) && !BUILT_INS.includes(token)) {
-        problems.push(cycle([...trail.slice(trail.indexOf(token)), token]));
-      }
+      if (trail.includes(token) && !BUILT_INS.includes(token)) problems.push(cycleProblem(trail, token));
       if (done.has(token)) return;
       done.add(token);
-      const signature = this.signatureOf(token);
-      problems.push(...signature.problems);
-      for (const { token: needed, optional } of signature.parameters) {
-        if (needed === undefined) continue;
-        if (typeof needed === 'function' || this.providers.has(needed)) visit(needed, [...trail, token]);
-        else if (!optional) problems.push(unprovided(needed, this.implementationOf(token)));
+      problems.push(...this.#signatureOf(token).problems);
+      for (const { token: needed, optional, delayed } of this.#needsOf(token)) {
+        const isProvided = this.providers.has(needed) || this.#registrations(needed).length > 0;
+        if (typeof needed === 'function' || isProvided) visit(needed, delayed ? [] : [...trail, token]);
+        else if (!optional) problems.push(unprovidedProblem(needed, this.implementationOf(token)));
       }
     };
     for (const root of roots) visit(root, []);

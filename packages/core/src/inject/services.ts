@@ -1,139 +1,183 @@
-import 'reflect-metadata';
-import { container as globalContainer, type DependencyContainer, type InjectionToken as Token } from 'tsyringe';
-import type { InjectionToken, OperatorDefinition } from '../api/definition.js';
-import { isSettingsClass } from './injection.js';
+import type { InjectionToken, OperatorDefinition, Resolve } from '../api/definition.js';
 import { nameOf } from '../config/names.js';
-import { BUILT_INS, cycle, ServiceGraph, unprovided } from './service-graph.js';
 import { messageOf, StartupError } from '../support/errors.js';
 import type { Class } from '../support/types.js';
-
-export { inject, injectable } from 'tsyringe';
+import { Disposables } from './disposables.js';
+import { isSettingsClass, signatureOf } from './injection.js';
+import { BUILT_INS, cycleProblem, ServiceGraph, unprovidedProblem } from './service-graph.js';
+import { HookedContainer } from './tsyringe.js';
 
 /** Validated instances of users' settings classes, by class. */
 export type SettingsInstances = ReadonlyMap<Class, object>;
 
-export type Scope = DependencyContainer;
+/** A constructor or factory that is under way. */
+interface Step {
+  /** Absent for a registration of the user's container. */
+  readonly token?: InjectionToken;
+  readonly kind: 'constructor' | 'factory';
+  readonly settings: SettingsInstances;
+  readonly dependencies: unknown[];
+  /** Why a dependency failed. tsyringe rewords the error on its way through a constructor's parameters. */
+  failure?: StartupError;
+}
 
 /**
- * One operator's tsyringe container. Every token gets a factory here before it is resolved, so that nothing falls
- * through to tsyringe's global container, and `static inject` works like emitted types.
+ * One operator's tsyringe container, a child of the user's if there is one. tsyringe resolves and constructs.
+ * This class adds the built-ins and settings, makes an unregistered class one per operator, and words the failures.
  */
 export class Services {
   readonly graph: ServiceGraph;
   readonly builtIns = new Map<InjectionToken, unknown>();
-  readonly #root: Scope;
-  readonly #built = new Set<unknown>();
-  readonly #building: InjectionToken[] = [];
+  readonly disposables = new Disposables();
+  readonly #container: HookedContainer;
+  readonly #serviceSettings: SettingsInstances;
+  readonly #steps: Step[] = [];
+  /** The classes that only this operator registered, as opposed to the user's container. */
+  readonly #ownClasses = new Set<InjectionToken>();
 
   constructor(
     definition: OperatorDefinition,
     spec: { readonly profile: string | undefined; readonly settings: SettingsInstances },
+    reconcilers: readonly { readonly class: Class; readonly settings: SettingsInstances }[],
   ) {
     this.graph = new ServiceGraph(definition, spec.profile);
-    this.#root = this.scope(spec.settings, globalContainer);
-  }
-
-  /** A child container in which these settings are found. */
-  scope(settings: SettingsInstances, parent = this.#root): Scope {
-    const scope = parent.createChildContainer();
-    for (const [type, useValue] of settings) {
-      if (!this.graph.providers.has(type)) scope.register(type as Token, { useValue });
+    this.#serviceSettings = spec.settings;
+    const byReconciler = new Map(reconcilers.map((one) => [this.graph.implementationOf(one.class), one.settings]));
+    const settingsOf = (token: InjectionToken) => byReconciler.get(token) ?? spec.settings;
+    this.#container = new HookedContainer(definition.container, {
+      resolve: (token, isOptional, proceed) => this.#noteUse(this.#resolve(token, isOptional, proceed)),
+      construct: (type, proceed) => this.#construct(type, settingsOf(type), proceed),
+      useParent: (proceed) => this.#useParent(proceed),
+      closesCycle: (token) => this.graph.leadsTo(token, this.#trail().at(-1)),
+    });
+    for (const [token, provider] of this.graph.providers) {
+      if ('useValue' in provider) {
+        this.disposables.release(provider.useValue);
+        // tsyringe does not take null or undefined as a value.
+        this.#container.provide(token, { useFactory: () => provider.useValue });
+      } else if ('useFactory' in provider) {
+        let made: { value: unknown } | undefined;
+        const useFactory = () => (made ??= { value: this.build(token, settingsOf(token)) }).value;
+        this.#container.provide(token, { useFactory });
+      } else if (provider.useClass === token) this.#registerClass(token);
+      else this.#container.provide(token, { useToken: provider.useClass });
     }
-    return scope;
   }
 
-  /** Makes the token stand for one instance, which is built when first needed, with the scope's settings. */
-  share(token: InjectionToken, scope = this.#root): void {
-    let made: { value: unknown } | undefined;
-    this.#root.register(token as Token, { useFactory: () => (made ??= { value: this.build(token, scope) }).value });
-  }
+  readonly resolve: Resolve = <T>(token: InjectionToken<T>) => this.#container.resolve(token) as T;
 
-  readonly resolve = <T>(token: InjectionToken<T>): T => this.#resolve(token, this.#root) as T;
-
-  /** A new instance, whose services are the operator's and whose settings are the scope's. */
-  build(token: InjectionToken, scope: Scope): unknown {
+  /** A new instance, which takes these settings and the operator's services. */
+  build(token: InjectionToken, settings: SettingsInstances): unknown {
     const built = this.graph.implementationOf(token);
-    if (this.#building.includes(built)) {
-      throw new StartupError(cycle([...this.#building.slice(this.#building.indexOf(built)), built]));
-    }
     const provider = this.graph.providers.get(built);
-    if (provider && 'useValue' in provider) return provider.useValue;
-    const asker = this.#building.at(-1);
-    const byFactory = provider && 'useFactory' in provider;
-    this.#building.push(built);
-    try {
-      const value = byFactory
-        ? provider.useFactory(<T>(needed: InjectionToken<T>) => this.#resolve(needed, scope) as T)
-        : this.#construct(built, scope, asker);
-      // A factory may hand on what belongs to someone else.
-      if (!this.#isBorrowed(value)) this.#built.add(value);
-      return value;
-    } catch (error) {
-      if (error instanceof StartupError) throw error;
-      const step = byFactory ? 'factory' : 'constructor';
-      throw new StartupError(`${nameOf(built)}: its ${step} threw: ${messageOf(error)}`, { cause: error });
-    } finally {
-      this.#building.pop();
-    }
-  }
-
-  /** Calls `dispose()` on what was built, last first. A failure stops no other, and is thrown at the end. */
-  async dispose(): Promise<void> {
-    const built = [...this.#built].reverse() as ({ dispose?: unknown } | undefined)[];
-    this.#built.clear();
-    const failures: Error[] = [];
-    for (const service of built) {
-      try {
-        if (typeof service?.dispose === 'function') await service.dispose();
-      } catch (cause) {
-        failures.push(new Error(`${nameOf(service?.constructor)}.dispose() failed: ${messageOf(cause)}`, { cause }));
-      }
-    }
-    if (failures.length > 0) throw new AggregateError(failures, failures.map(messageOf).join('; '));
-  }
-
-  #resolve(token: InjectionToken, scope: Scope): unknown {
-    const built = this.graph.implementationOf(token);
-    const isProvided = this.graph.providers.has(token);
-    // What replaces a built-in may take the original.
-    if (this.builtIns.has(token) && (!isProvided || this.#building.includes(built))) return this.builtIns.get(token);
-    if (isSettingsClass(built) && !this.graph.providers.has(built)) {
-      if (scope.isRegistered(built as Token)) return scope.resolve(built as Token);
-      throw new StartupError(
-        `${nameOf(built)} was not filled from the configuration. Take it in a constructor, or list it beside the ` +
-          `factory that resolves it: { useFactory, inject: [${nameOf(built)}] }.`,
+    if (provider && 'useFactory' in provider) {
+      // The factory may keep this function, and call it when its step is over.
+      const resolve: Resolve = <T>(needed: InjectionToken<T>) =>
+        (this.#setting(this.graph.implementationOf(needed), settings) as T | undefined) ?? this.resolve(needed);
+      return this.#run({ token: built, kind: 'factory', settings, dependencies: [] }, () =>
+        provider.useFactory(resolve),
       );
     }
-    if (!this.#root.isRegistered(built as Token)) this.share(built);
-    return this.#root.resolve(built as Token);
+    if (!this.graph.isConstructed(built)) return this.resolve(built);
+    return this.#construct(built, settings, (parameters) => this.#container.instantiate(built, parameters));
   }
 
-  #construct(token: InjectionToken, scope: Scope, asker: InjectionToken | undefined): unknown {
-    if (BUILT_INS.includes(token)) {
-      throw new StartupError(`${nameOf(asker)}: it is built before the ${nameOf(token)} exists, so it cannot take it.`);
+  #resolve(token: InjectionToken, isOptional: boolean, proceed: () => unknown): unknown {
+    const isReplaced = this.graph.providers.has(token);
+    // What replaces a built-in may take the original.
+    if (this.builtIns.has(token) && (!isReplaced || this.#trail().includes(this.graph.implementationOf(token)))) {
+      this.disposables.release(this.builtIns.get(token));
+      return this.builtIns.get(token);
     }
-    if (typeof token !== 'function') throw new StartupError(unprovided(token, asker));
-    const { parameters, problems } = this.graph.signatureOf(token);
-    if (problems.length > 0) throw new StartupError(problems);
-    const values = parameters.map(({ token: needed, optional }) => {
-      if (needed === undefined) return undefined;
-      const isAbsent = typeof needed !== 'function' && !this.graph.providers.has(needed) && !this.builtIns.has(needed);
-      return optional && isAbsent ? undefined : this.#resolve(needed, scope);
-    });
-    const instance = new (token as Class)(...(values as never[]));
-    // `abstract` does not survive compilation. What remains of a purely abstract class is an object with nothing in it.
-    if (asker !== undefined && isHollow(instance)) throw new StartupError(unprovided(token, asker));
-    return instance;
+    if (isSettingsClass(token) && !isReplaced) {
+      return (
+        this.#setting(token, this.#steps.at(-1)?.settings) ??
+        this.#fail(
+          `${nameOf(token)} was not filled from the configuration. Take it in a constructor, or list it beside the ` +
+            `factory that resolves it: { useFactory, inject: [${nameOf(token)}] }.`,
+        )
+      );
+    }
+    if (!this.#container.isRegistered(token, true)) {
+      if (typeof token === 'function') this.#registerClass(token);
+      else if (!isOptional) this.#fail(unprovidedProblem(token, this.#trail().at(-1)));
+    }
+    return proceed();
   }
 
-  #isBorrowed(value: unknown): boolean {
-    const provided = [...this.graph.providers.values()];
-    const isValue = provided.some((provider) => 'useValue' in provider && provider.useValue === value);
-    return isValue || [...this.builtIns.values()].includes(value);
+  #registerClass(type: InjectionToken): void {
+    this.#ownClasses.add(type);
+    this.#container.provide(type, { useClass: type });
+  }
+
+  #setting(token: InjectionToken, settings: SettingsInstances | undefined): object | undefined {
+    if (!isSettingsClass(token) || this.graph.providers.has(token)) return undefined;
+    return settings?.get(token) ?? this.#serviceSettings.get(token);
+  }
+
+  #construct(type: Class, settings: SettingsInstances, proceed: (parameters: readonly unknown[]) => object): unknown {
+    const asker = this.#trail().at(-1);
+    if (BUILT_INS.includes(type)) {
+      this.#fail(`${nameOf(asker)}: it is built before the ${nameOf(type)} exists, so it cannot take it.`);
+    }
+    const { parameters, problems } = signatureOf(type);
+    if (problems.length > 0) this.#fail(problems);
+    const instance = this.#run({ token: type, kind: 'constructor', settings, dependencies: [] }, () =>
+      proceed(parameters),
+    );
+    // `abstract` does not survive compilation. What remains of a purely abstract class is an object with no members.
+    const looksAbstract = asker !== undefined && this.#ownClasses.has(type) && hasNoMembers(instance);
+    return looksAbstract ? this.#fail(unprovidedProblem(type, asker)) : instance;
+  }
+
+  /** What the user's container keeps may outlive the operator, and so must all that went into it. */
+  #useParent(proceed: () => unknown): unknown {
+    const step: Step = { kind: 'factory', settings: this.#serviceSettings, dependencies: [] };
+    const value = this.#run(step, proceed);
+    for (const released of this.disposables.release(value, ...step.dependencies))
+      this.#container.giveToParent(released);
+    return value;
+  }
+
+  #run<T>(step: Step, create: () => T): T {
+    const { token, kind } = step;
+    const trail = this.#trail();
+    if (token !== undefined && trail.includes(token)) this.#fail(cycleProblem(trail, token));
+    this.#steps.push(step);
+    let value: T;
+    try {
+      value = create();
+    } catch (cause) {
+      this.#steps.pop();
+      if (cause instanceof StartupError) this.#fail(cause);
+      if (step.failure && kind === 'constructor') this.#fail(step.failure);
+      const culprit = token === undefined ? 'A factory in your container' : `${nameOf(token)}: its ${kind}`;
+      this.#fail(new StartupError(`${culprit} threw: ${messageOf(cause)}`, { cause }));
+    }
+    this.#steps.pop();
+    if (token !== undefined) this.disposables.add(value, step.dependencies);
+    return this.#noteUse(value);
+  }
+
+  #noteUse<T>(value: T): T {
+    this.#steps.at(-1)?.dependencies.push(value);
+    return value;
+  }
+
+  /** What is being built, outermost first. */
+  #trail(): InjectionToken[] {
+    return this.#steps.flatMap(({ token }) => token ?? []);
+  }
+
+  #fail(problem: StartupError | string | readonly string[]): never {
+    const failure = problem instanceof StartupError ? problem : new StartupError(problem);
+    const step = this.#steps.at(-1);
+    if (step) step.failure = failure;
+    throw failure;
   }
 }
 
-function isHollow(instance: object): boolean {
+function hasNoMembers(instance: object): boolean {
   for (let part = instance; Object.getPrototypeOf(part) !== null; part = Object.getPrototypeOf(part) as object) {
     if (Reflect.ownKeys(part).some((key) => key !== 'constructor')) return false;
   }

@@ -20,7 +20,7 @@ import { Logger } from '../telemetry/logger.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { RedactingLogger } from '../telemetry/redacting-logger.js';
 import { WinstonLogger } from '../telemetry/winston-logger.js';
-import { providedValue, requiredTokens, wire, type Wiring } from './container.js';
+import { OperatorContainer, type Wiring } from './container.js';
 
 export interface AssemblyOptions extends ResolveOptions {
   /** Reads no kubeconfig, and refuses every request: for tools that only look at an operator. */
@@ -50,10 +50,11 @@ export interface Assembly {
 export async function assemble(definition: OperatorDefinition, options: AssemblyOptions): Promise<Assembly> {
   const configuration = await resolveConfiguration(definition, options);
   const { spec } = configuration;
+  const container = new OperatorContainer(definition, spec);
   const redactor = new Redactor();
   for (const secret of spec.secrets) redactor.add(secret);
   const output = new WinstonLogger(spec.log, options.env);
-  const target = providedValue(definition, spec, Logger, new Map([[Logger, output]])) ?? output;
+  const target = container.providedValue(Logger, new Map([[Logger, output]])) ?? output;
   const redact = (text: string) => redactor.redact(text);
   const log = new RedactingLogger(new GuardedLogger(target, output, redact), redact);
   const metrics = new Metrics();
@@ -78,12 +79,12 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     [Triggers, triggers],
   ]);
   // Told by name, since importing the class would load client-node for everyone.
-  const kubeConfig = [...requiredTokens(definition, spec)].find(
+  const kubeConfig = [...container.requiredTokens()].find(
     (token) => typeof token === 'function' && token.name === 'KubeConfig',
   );
   if (typeof kubeConfig === 'function')
     builtIns.set(kubeConfig, (await connection?.kubeConfig()) ?? Reflect.construct(kubeConfig, []));
-  const wiring = wire(definition, spec, builtIns);
+  const wiring = container.wire(builtIns);
   if (!connection && !options.offline) {
     await wiring.dispose().catch(() => {});
     throw unreachable;

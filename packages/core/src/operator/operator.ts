@@ -1,3 +1,4 @@
+import type { DependencyContainer } from 'tsyringe';
 import type { Namespaces } from '../api/options.js';
 import { isReconciler } from '../spec/declarations.js';
 import type {
@@ -18,6 +19,8 @@ import { Runtime } from './runtime.js';
 export interface OperatorOptions extends OperatorConfig {
   /** A DNS label. It marks every object that the operator writes, so keep it for the operator's whole life. */
   readonly name: string;
+  /** The parent of the operator's own container. Without one, no tsyringe registration is seen, not even a global one. */
+  readonly container?: DependencyContainer;
 }
 
 export interface StartOptions {
@@ -33,6 +36,7 @@ export const INSPECTOR = Symbol.for('kube-tender.inspector');
 /** A set of controllers, with their services and configuration. Operators in one process share nothing. */
 export class Operator {
   readonly #name: string;
+  readonly #container: DependencyContainer | undefined;
   readonly #config: OperatorConfig;
   readonly #registrations: Registration[] = [];
   readonly #providers: ProviderEntry[] = [];
@@ -40,7 +44,8 @@ export class Operator {
   #runtime: Runtime | undefined;
   #stopped = Promise.resolve();
 
-  constructor({ name, ...config }: OperatorOptions) {
+  constructor({ name, container, ...config }: OperatorOptions) {
+    this.#container = container;
     this.#name = name;
     this.#config = config;
   }
@@ -49,6 +54,7 @@ export class Operator {
   get definition(): OperatorDefinition {
     return {
       name: this.#name,
+      container: this.#container,
       config: this.#config,
       registrations: [...this.#registrations],
       providers: [...this.#providers],
@@ -57,7 +63,11 @@ export class Operator {
 
   /** @internal */
   copy(): Operator {
-    const copy = new Operator({ ...this.#config, name: this.#name });
+    const copy = new Operator({
+      ...this.#config,
+      name: this.#name,
+      ...(this.#container && { container: this.#container }),
+    });
     copy.#registrations.push(...this.#registrations);
     copy.#providers.push(...this.#providers);
     return copy;

@@ -8,6 +8,7 @@ import { type Layer, Layers } from '../config/layers.js';
 import { Layout } from '../spec/layout.js';
 import { DNS_LABEL_RULE, isDnsLabel, nameOf } from '../config/names.js';
 import { providerProblem, ServiceGraph } from '../inject/service-graph.js';
+import { isContainer } from '../inject/tsyringe.js';
 import { SettingsFiller } from '../spec/setting-values.js';
 import { buildOperator } from '../spec/spec-builder.js';
 import type { OperatorSpec } from '../spec/specs.js';
@@ -34,7 +35,12 @@ export async function resolveConfiguration(
   definition: OperatorDefinition,
   { env, cwd, overrides, lenient = false }: ResolveOptions,
 ): Promise<Configuration> {
-  const { name, providers } = definition;
+  const { name, providers, container } = definition;
+  if (container !== undefined && !isContainer(container)) {
+    throw new StartupError(
+      `new Operator(…): container is ${nameOf(container)}. Give tsyringe's container, or a child of it.`,
+    );
+  }
   const problems = providers.flatMap((entry) => providerProblem(entry) ?? []);
   if (!isDnsLabel(name)) problems.push(`${nameOf(name)} cannot name an operator. ${DNS_LABEL_RULE}`);
   const outlines = await outlineControllers(definition, ROLES, problems);

@@ -12,7 +12,7 @@ import { ControllerConfiguration, Dependent, Watch } from '../../src/api/decorat
 import { KubernetesDependent, ReadOnlyDependent } from '../../src/api/dependents.js';
 import { secret, Settings } from '../../src/api/settings.js';
 import { ConfigMap, Deployment } from '../../src/kinds.js';
-import { providedValue, requiredTokens, wire } from '../../src/operator/container.js';
+import { OperatorContainer } from '../../src/operator/container.js';
 import { Logger } from '../../src/telemetry/logger.js';
 import { DNSRecord, Html, Inputs, load, Members, Nginx, reconciler } from '../config/fixtures.js';
 
@@ -21,7 +21,7 @@ const builtIns = new Map([[Logger, logger]]);
 
 async function wired(setup) {
   const { definition, spec } = await load(setup);
-  return wire(definition, spec, builtIns);
+  return new OperatorContainer(definition, spec).wire(builtIns);
 }
 
 const taking = (...tokens) => Object.assign(reconciler(), { inject: tokens });
@@ -102,18 +102,19 @@ test('a factory gets the settings that it lists', async () => {
 test('a replaced logger can be had early, may wrap the original, and is the one that is injected', async () => {
   const replacement = { token: Logger, provider: { useFactory: (resolve) => ({ inner: resolve(Logger) }) } };
   const { definition, spec } = await load({ ...site, providers: [...site.providers, replacement] });
-  expect(providedValue(definition, spec, Urls)).toBeUndefined();
-  const early = providedValue(definition, spec, Logger, builtIns);
+  const container = new OperatorContainer(definition, spec);
+  expect(container.providedValue(Urls)).toBeUndefined();
+  const early = container.providedValue(Logger, builtIns);
   expect(early.inner).toBe(logger);
-  expect(wire(definition, spec, builtIns).resolve(Urls).log).toBe(early);
+  expect(container.wire(builtIns).resolve(Urls).log).toBe(early);
 });
 
 test('a switched-off controller is neither built nor counted', async () => {
   const setup = { reconcilers: [SiteReconciler], env: { OPERATOR_CONTROLLERS__SITE__ENABLED: 'false' } };
   const [off, on] = [await load(setup), await load(site)];
-  expect(wire(off.definition, off.spec, builtIns).controllers).toEqual([]);
-  expect(requiredTokens(off.definition, off.spec).has(Logger)).toBe(false);
-  expect(requiredTokens(on.definition, on.spec).has(Logger)).toBe(true);
+  expect(new OperatorContainer(off.definition, off.spec).wire(builtIns).controllers).toEqual([]);
+  expect(new OperatorContainer(off.definition, off.spec).requiredTokens().has(Logger)).toBe(false);
+  expect(new OperatorContainer(on.definition, on.spec).requiredTokens().has(Logger)).toBe(true);
 });
 
 test('matchers and mappers come from the option, or else from the dependent, bound', async () => {
@@ -255,9 +256,9 @@ describe('under esbuild, which emits no types', () => {
     const contents = `
       import { ControllerConfiguration, Dependent } from './api/decorators.js';
       import { KubernetesDependent } from './api/dependents.js';
-      import { resolveConfiguration } from './config/resolve.js';
+      import { resolveConfiguration } from './operator/resolve-configuration.js';
       import { ConfigMap } from './kinds.js';
-      import { wire } from './operator/container.js';
+      import { OperatorContainer } from './operator/container.js';
       import { inject } from 'tsyringe';
       class Urls { base = 'urls' }
       class Html extends KubernetesDependent { resource = ConfigMap; desired() {} }
@@ -270,7 +271,7 @@ describe('under esbuild, which emits no types', () => {
       Promise.all(all.map(async (reconciler) => {
         const definition = { name: 'web', registrations: [{ reconciler }], providers: [] };
         const { spec } = await resolveConfiguration(definition, { env: {}, cwd: '.' });
-        const [built] = wire(definition, spec, new Map()).controllers;
+        const [built] = new OperatorContainer(definition, spec).wire(new Map()).controllers;
         return [built.spec.name, built.reconciler.urls.base, ...built.dependents.map(({ spec }) => spec.name)].join();
       }).map((outcome) => outcome.catch((error) => error.message))).then((lines) => console.log(lines.join('\\n')));`;
     const { outputFiles } = buildSync({
