@@ -1,6 +1,13 @@
 import 'reflect-metadata';
 
-export { type Context, ContextKey, type DependentResult, type Outcome, type RecordedEvent } from './api/context.js';
+export {
+  type AnyDependent,
+  type Context,
+  ContextKey,
+  type DependentResult,
+  type Outcome,
+  type RecordedEvent,
+} from './api/context.js';
 export { DeleteControl, type ResourceUpdate, type StatusUpdate, UpdateControl } from './api/controls.js';
 export { ControllerConfiguration, Dependent, Watch } from './api/decorators.js';
 export {
@@ -18,7 +25,15 @@ export {
   type ExternalSetCall,
 } from './api/external-dependents.js';
 export { keep, type KeepRule } from './api/keep.js';
-export type { ControllerOptions, DependentOptions, Namespaces, Permission, WatchOptions } from './api/options.js';
+export type {
+  ControllerDeclaration,
+  ControllerOptions,
+  DependentOptions,
+  Namespaces,
+  Permission,
+  RetryOptions,
+  WatchOptions,
+} from './api/options.js';
 export { DependentsError, type Reconciler } from './api/reconciler.js';
 export type {
   Matcher,
@@ -26,21 +41,47 @@ export type {
   Reference,
   References,
   SecondaryToPrimaryMapper,
+  SelectorReference,
 } from './api/relations.js';
 export { secret, Settings, type SettingsClass, type SettingsValues } from './api/settings.js';
 export { Triggers } from './api/triggers.js';
-export { Client, type Manifest } from './client/client.js';
-export { ApiError, ConnectionError } from './transport/errors.js';
-export type { InjectionToken, Provider } from './api/definition.js';
+export {
+  Client,
+  type DeleteOptions,
+  type ListOptions,
+  type Manifest,
+  type PatchOptions,
+  type RequestOptions,
+  type WriteRequestOptions,
+} from './client/client.js';
+export { ApiError, ConnectionError, type StatusCause } from './transport/errors.js';
+export type { InjectionToken, Provider, Resolve } from './api/definition.js';
 export type { Overrider } from './api/overrider.js';
 export { Operator, type OperatorOptions, type StartOptions } from './operator/operator.js';
 export { inject, injectable } from './inject/tsyringe.js';
-export { customResourceDefinition } from './resource/crd.js';
-export { type DefinedObject, type DefinedResource, defineResource } from './resource/define-resource.js';
+export { type CrdManifest, customResourceDefinition } from './resource/crd.js';
+export {
+  type DefinedObject,
+  type DefinedResource,
+  defineResource,
+  type PrinterColumn,
+  type ResourceDefinition,
+  type ValidationRule,
+} from './resource/define-resource.js';
 export { type ExternalObject, externalResource } from './resource/external-resource.js';
 export type { LabelSelector } from './resource/label-selector.js';
-export type { Condition, Desired, KubernetesObject, ObjectKey, ObjectMeta } from './resource/object.js';
+export type {
+  Condition,
+  Desired,
+  KubernetesObject,
+  ObjectKey,
+  ObjectMeta,
+  OwnerReference,
+  Patch,
+  StatusOf,
+} from './resource/object.js';
 export type { ResourceOf, ResourceType } from './resource/resource-type.js';
 export type { Duration } from './support/duration.js';
 export { StartupError, TerminalError } from './support/errors.js';
+export type { Class } from './support/types.js';
 export { type LogFields, Logger, type LogLevel } from './telemetry/logger.js';

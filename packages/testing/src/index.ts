@@ -3,6 +3,7 @@ export { assertSurvivesCrashes, type CrashOptions } from './checks/crashes.js';
 export { assertSurvivesMeddling, type MeddlingOptions } from './checks/meddling/check.js';
 export { assertQuiet } from './checks/quiet.js';
 export { assertRunsUnderRbac, type RbacOptions } from './checks/rbac.js';
+export type { Scenario } from './checks/rehearsal.js';
 export type { CheckOptions } from './checks/state.js';
 export {
   condaInstall,
@@ -13,7 +14,7 @@ export {
   sharedControlPlane,
   startControlPlane,
 } from './control-plane/index.js';
-export { eventually } from './eventually.js';
+export { eventually, type EventuallyOptions } from './eventually.js';
 export { type Fault, FaultProxy, type RecordedRequest, type RequestFilter } from './faults/fault-proxy.js';
 export type { TestKey } from './kit/cluster.js';
 export type { OperatorTest } from './kit/operator-test.js';

@@ -10,6 +10,7 @@ export abstract class DependentOf<P, Value> {
   declare readonly '~value'?: { readonly value: Value };
 }
 
+/** A dependent of any role. `Class<AnyDependent>` is what `@Dependent` takes. */
 export type AnyDependent = DependentOf<never, unknown>;
 export type ValueOf<D extends AnyDependent> = NonNullable<D['~value']>['value'];
 

@@ -2,10 +2,12 @@ import type { LabelSelector } from '../resource/label-selector.js';
 import type { Desired, KubernetesObject, ObjectKey, Patch, StatusOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 
+/** What every request of the client takes. */
 export interface RequestOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
+/** What `client.list` takes. */
 export interface ListOptions extends RequestOptions {
   /** All namespaces unless given. */
   readonly namespace?: string | undefined;
@@ -13,6 +15,7 @@ export interface ListOptions extends RequestOptions {
   readonly fieldSelector?: string | undefined;
 }
 
+/** What `create`, `apply` and `patchStatus` take. */
 export interface WriteRequestOptions extends RequestOptions {
   /** The operator's name unless given. */
   readonly fieldManager?: string | undefined;
@@ -20,11 +23,13 @@ export interface WriteRequestOptions extends RequestOptions {
   readonly dryRun?: boolean | undefined;
 }
 
+/** What `client.patch` takes. */
 export interface PatchOptions extends WriteRequestOptions {
   /** Such as `scale`. */
   readonly subresource?: string | undefined;
 }
 
+/** What `client.delete` takes. */
 export interface DeleteOptions extends RequestOptions {
   /** `Background` unless given. */
   readonly propagation?: 'Background' | 'Foreground' | 'Orphan' | undefined;

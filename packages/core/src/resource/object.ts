@@ -1,3 +1,4 @@
+/** An entry of `metadata.ownerReferences`. */
 export interface OwnerReference {
   apiVersion: string;
   kind: string;
@@ -93,4 +94,5 @@ export type Patch<T> = T extends readonly unknown[]
     ? { [K in keyof T]?: Patch<T[K]> | null }
     : T;
 
+/** The type of a kind's status. */
 export type StatusOf<R> = R extends { status?: infer Status } ? NonNullable<Status> : never;

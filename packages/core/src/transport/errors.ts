@@ -1,5 +1,6 @@
 import type { ObjectKey } from '../resource/object.js';
 
+/** One reason for a refusal, usually about one field. */
 export interface StatusCause {
   readonly reason?: string;
   readonly message?: string;
