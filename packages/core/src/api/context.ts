@@ -60,7 +60,7 @@ export interface Context {
   /** The primary's secondaries of this kind, from all dependents and watches. */
   secondaries<R extends KubernetesObject>(kind: ResourceType<R>): R[];
 
-  /** What became of a dependent that has had its turn. */
+  /** What became of a dependent that has already run. */
   result(dependent: Class<AnyDependent> | string): DependentResult;
   /** The same for all of them, in declared order. */
   readonly results: readonly DependentResult[];

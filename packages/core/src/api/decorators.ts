@@ -37,6 +37,7 @@ type Reconciles<C> =
       ? P
       : unknown;
 
+/** Adds nothing to a parameter's type if `Fits` is true, and otherwise makes the compiler show `Problem`. */
 type Unless<Fits, Problem> = Fits extends true ? unknown : { error: Problem };
 type Fits<C, From, To> = unknown extends Reconciles<C> ? true : [From] extends [To] ? true : false;
 

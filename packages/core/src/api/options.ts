@@ -152,7 +152,7 @@ export type PrimaryOf<D> = D extends DependentOf<infer P extends KubernetesObjec
 
 type KindOf<D> = D extends { resource: ResourceType<infer R extends KubernetesObject> } ? R : never;
 
-/** Any owner may write a shared object with all the others' parts, so no one owner's conditions could hold it back. */
+/** A shared dependent takes no conditions: another owner's reconciliation would write this owner's part anyway. */
 type Unconditional = { readonly dependsOn?: never; readonly existsWhen?: never };
 
 type RoleOptions<D extends AnyDependent, P extends KubernetesObject> = D extends {

@@ -40,7 +40,7 @@ export interface Overrider<C extends Class = Class> {
   dependent(name: string, options: AnyDependentOptions<PrimaryOfReconciler<C>>): this;
 }
 
-/** Only records the calls: they are checked together with the decorators. */
+/** The Overrider that an override is given. It records the calls, which are checked with the decorators. */
 export class RecordingOverrider {
   readonly controller: object[] = [];
   readonly dependents: { readonly subject: unknown; readonly options: object }[] = [];

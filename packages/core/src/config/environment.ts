@@ -1,15 +1,15 @@
 import { own } from '../support/json.js';
 import { dataKeys, type Leaf, leavesOf, Section } from './fields.js';
 import type { Layer } from './layers.js';
-import { essence, nearest, variableFor } from './names.js';
+import { normalizedKey, nearest, variableFor } from './names.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 const PREFIX = 'OPERATOR_';
 
-/** One layer for each variable that is ours. */
+/** One layer for each variable that stands for a key of the configuration. */
 export function environmentLayers(env: Environment, root: Section, problems: string[]): Layer[] {
-  // Kubernetes sets names such as OPERATOR_HTTP_PORT for Services, so a name with no `__` is ours only if it is exact.
+  // Kubernetes sets names such as OPERATOR_HTTP_PORT for Services, so a name with no `__` counts only if it is exact.
   const exact = Object.entries(root.fields).flatMap(([key, field]) =>
     field instanceof Section ? [] : variableFor([key]),
   );
@@ -34,7 +34,7 @@ export function nearMisses(env: Environment, root: Section): string[] {
       const variables = leavesOf(root, [], 'accepted').flatMap(([path, leaf]) =>
         leaf.type.schema ? variableFor(path) : [],
       );
-      const meant = variables.find((variable) => essence(variable) === essence(name));
+      const meant = variables.find((variable) => normalizedKey(variable) === normalizedKey(name));
       return meant && meant !== name ? `${name} is ignored. Did you mean ${meant}?` : [];
     });
 }
@@ -46,7 +46,9 @@ function pathOf(name: string, root: Section): string[] | string {
   let field: Leaf | Section | undefined = root;
   for (const [index, word] of words.entries()) {
     if (!(field instanceof Section)) return `${path.join('.')} has no keys below it. Set ${variableFor(path)}.`;
-    const key: string | undefined = Object.keys(field.accepted).find((known) => essence(known) === essence(word));
+    const key: string | undefined = Object.keys(field.accepted).find(
+      (known) => normalizedKey(known) === normalizedKey(word),
+    );
     if (key === undefined) {
       const meant = nearest(word, dataKeys(field));
       const hint = meant ? `Did you mean ${variableFor([...path, meant, ...words.slice(index + 1)])}? ` : '';

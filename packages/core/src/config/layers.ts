@@ -33,7 +33,7 @@ interface Place {
   readonly path: Path;
 }
 
-/** A file of the wrong sort can have thousands of unknown keys. */
+/** A file that is not a configuration can have thousands of unknown keys. */
 const MOST_PROBLEMS = 100;
 
 /** Checks each layer as it is added, also where a later one will win, and keeps the last value of each key. */

@@ -12,16 +12,16 @@ export function isDnsLabel(name: unknown): name is string {
   return typeof name === 'string' && DNS_LABEL.test(name);
 }
 
-/** Controllers' and dependents' names go into annotation keys, and into variables, where `__` parts the levels. */
+/** Controllers' and dependents' names go into annotation keys, and into variables, where `__` separates the levels. */
 export function isKeyName(name: unknown): name is string {
   return typeof name === 'string' && name.length <= LONGEST_NAME && /^[a-z0-9](?:[-_.]?[a-z0-9])*$/i.test(name);
 }
 
-/** The garbage collector's own: removing one would change what a deletion does. */
+/** The garbage collector's finalizers. Removing one would change what a deletion does. */
 const RESERVED_FINALIZERS = new Set(['orphan', 'foregroundDeletion']);
 const UNHASHED_LENGTH = 52;
 
-/** The server takes a name with or without a domain before it. */
+/** The server accepts a finalizer's name with or without a domain before it. */
 export function isFinalizerName(finalizer: string): boolean {
   const [name = '', domain, ...more] = finalizer.split('/').reverse();
   if (more.length > 0 || RESERVED_FINALIZERS.has(finalizer)) return false;
@@ -43,8 +43,8 @@ export function kebabCase(name: string): string {
   return (parted.match(/[a-z0-9]+/gi) ?? []).join('-').toLowerCase();
 }
 
-/** What is left of a key whether it is written in camelCase, kebab-case or a variable's name. */
-export function essence(key: string): string {
+/** A key in lower case with no separators, so that camelCase, kebab-case and a variable's name compare equal. */
+export function normalizedKey(key: string): string {
   return key.replace(/[-_.]/g, '').toLowerCase();
 }
 
@@ -54,9 +54,9 @@ export function variableFor(path: readonly string[]): string {
 
 /** The valid word that was most likely meant, if any is close. */
 export function nearest(word: string, valid: readonly string[]): string | undefined {
-  const typed = essence(word.slice(0, 100));
+  const typed = normalizedKey(word.slice(0, 100));
   const [best] = valid
-    .map((candidate) => ({ candidate, key: essence(candidate) }))
+    .map((candidate) => ({ candidate, key: normalizedKey(candidate) }))
     .map(({ candidate, key }) => ({ candidate, key, edits: distance(typed, key) }))
     .filter(({ key, edits }) => edits <= Math.max(2, key.length / 3) || overlaps(typed, key))
     .sort((a, b) => a.edits - b.edits);

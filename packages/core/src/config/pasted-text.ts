@@ -1,6 +1,6 @@
 import { type Document, visit } from 'yaml';
 
-/** What text copied from a web page brings along. YAML would read it as something else, or blame another line. */
+/** Characters that come with text copied from a web page. YAML would misread them, or report another line. */
 const SIGNS: readonly (readonly [RegExp, string])[] = [
   [/^ *(?:\u00A0[ \u00A0]*[\w.-]+:|[\w.-]+:\u00A0)/gm, 'this line has a non-breaking space. Use a plain one.'],
   [/^```/gm, 'this line is a Markdown fence. Remove it.'],

@@ -138,7 +138,7 @@ export const selector: ValueType<readonly Requirement[]> = {
   show: (requirements) => formatSelector(requirements),
 };
 
-/** A function or class. Its signature is the compiler's to check. */
+/** A function or class. Only the compiler checks its signature. */
 export function code<T>(wanted = 'a function.'): ValueType<T> {
   return {
     parse: (value) => (typeof value === 'function' ? (value as T) : refuse(value, wanted)),

@@ -7,7 +7,7 @@ import { pasteMistake } from './pasted-text.js';
 const QUOTE = 'Put the value in single quotes.';
 const INDENTATION = 'Check the indentation, the colons, and that quotes and brackets are closed.';
 
-// The parser's own messages quote the file, which may hold secrets.
+// These replace the parser's messages, which quote the file and so may show secrets.
 const MISTAKES: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: 'a tab indents this line. Use spaces.',
   BAD_INDENT: 'this line is indented differently from its neighbours, or a bracket above it is not closed.',
@@ -39,11 +39,11 @@ export function yamlLayer(file: string, text: string, problems: string[]): Layer
     .map(({ code, pos }) => `${at(pos[0])}: ${MISTAKES[code] ?? `this is not valid YAML. ${INDENTATION}`}`);
   const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
   if (second) mistakes.push(`${at(second.range[0])}: a second document starts here. Remove the "---" and merge them.`);
-  if (document && mistakes.length === 0) mistakes.push(...prepare(document, at));
+  if (document && mistakes.length === 0) mistakes.push(...checkNodes(document, at));
   problems.push(...[...new Set(mistakes)].slice(0, MOST_MISTAKES));
   if (!document || mistakes.length > 0) return [];
 
-  const data = expand(document);
+  const data = plainData(document);
   if (data === undefined) {
     problems.push(`${file}: its aliases expand too far, or a "<<" merges what is no map. Write the values out.`);
   } else if (isObject(data) && 'apiVersion' in data && 'kind' in data) {
@@ -53,7 +53,7 @@ export function yamlLayer(file: string, text: string, problems: string[]): Layer
 }
 
 /** Keeps the spelling of numbers and booleans, and finds repeated keys and aliases of nothing. */
-function prepare(document: Document, at: (offset?: number) => string): string[] {
+function checkNodes(document: Document, at: (offset?: number) => string): string[] {
   const mistakes: string[] = [];
   const anchors = new Set<string | undefined>();
   let aliases = 0;
@@ -87,7 +87,7 @@ function offsetOfNode(node: unknown): number | undefined {
 }
 
 /** The plain data, or nothing if aliases make it circular or enormous. */
-function expand(document: Document): unknown {
+function plainData(document: Document): unknown {
   try {
     const data: unknown = document.toJS({ maxAliasCount: MOST_ALIASES * 10 });
     const pending = [data];

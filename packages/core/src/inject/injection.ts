@@ -5,7 +5,7 @@ import type { InjectionToken } from '../api/definition.js';
 import { nameOf } from '../config/names.js';
 import { type Mark, marksOf, unwrap, USE_DEFAULT } from './tsyringe.js';
 
-// Finds out what a constructor takes, from whatever the user's compiler left behind.
+// Finds out what a constructor takes, from `static inject`, `@inject` or the types that the compiler emitted.
 
 /** Something that a constructor or factory asks the container for. */
 export interface Need {

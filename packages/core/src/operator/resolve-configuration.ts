@@ -60,14 +60,14 @@ export async function resolveConfiguration(
   const graph = new ServiceGraph(definition, profile);
   // A setting that seems to be missing may stand in a file that could not be read.
   const filler = new SettingsFiller(layers, problems, lenient || unread.length > 0);
-  const ingredients = { name, profile, layout, layers, graph, filler, problems };
-  const spec = buildOperator(ingredients, outlines);
+  const inputs = { name, profile, layout, layers, graph, filler, problems };
+  const spec = buildOperator(inputs, outlines);
   if (problems.length > 0) throw new StartupError([...new Set(problems)]);
   return {
     spec,
     warnings: nearMisses(env, layout.root),
     get entries() {
-      return listEntries(ingredients, spec);
+      return listEntries(inputs, spec);
     },
   };
 }

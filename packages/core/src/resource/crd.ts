@@ -124,7 +124,7 @@ function statusSchema(status: $ZodType, rules: readonly string[], warn: Warn): S
   const schema = objectSchema(status, { field: 'status', io: 'output', rules, warn });
   if (schema.additionalProperties) throw new UnexpressibleError('status', 'it is a record', 'Put it in a field');
   const result = { ...schema, required: undefined, properties: { ...schema.properties, ...MANAGED_STATUS } };
-  // The server holds a default to the rules, which may expect fields that it lacks.
+  // The server checks a default against the CEL rules, which may expect fields that the default lacks.
   if (schema[RULES] || schema.minProperties || rules.some((rule) => /\bself\.\??status\b/.test(rule))) {
     warn('status: it has no default, since a rule reads it. Flux counts a resource with no status as healthy.');
     return result;

@@ -36,7 +36,7 @@ function holdsRounded(root: unknown): boolean {
   return false;
 }
 
-/** Past 64 bits, the server holds a float too. */
+/** An integer past 64 bits is a float on the server too, so parsing loses nothing. */
 function mayBeRounded(value: unknown): boolean {
   return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63;
 }

@@ -229,7 +229,7 @@ function both(a: Schema, b: Schema, place: Place): Schema {
 }
 
 function settleNulls(schema: Schema): void {
-  // The server holds null to `enum`, where it matches nothing, not even null. It does not hold null to `allOf`.
+  // The server checks null against `enum`, and refuses it even if it is listed. It skips `allOf` for null.
   if (schema.nullable && schema.enum) {
     schema.allOf = [{ enum: schema.enum }];
     delete schema.enum;

@@ -25,7 +25,7 @@ const STATED_CHECKS = /^(greater_than|less_than|multiple_of|(number|string)_form
 const NOT_CHECKS = /^(overwrite|describe|meta)$/;
 /** zod checks these formats with code, which accepts more than the pattern that it publishes. */
 const NARROW_PATTERNS = new Set(['ipv6', 'cidrv6']);
-/** Only trimming leaves the middle of this text as it is. */
+/** A sample for telling trimming from other conversions: only trimming leaves its middle as it is. */
 const TRIM_PROBE = ' aA \u00c5e\u0301\ufb01 ';
 
 export function markedJsonSchema(schema: $ZodType, io: Side): Schema {
@@ -106,7 +106,7 @@ function conversionOf(schema: $ZodTypes): Conversion | undefined {
   return { by, takesAnyType: isCoerced, checks: markedJsonSchema(plain, 'output') };
 }
 
-/** The checks ahead of the first change, and a least length after trimming, since that only shortens. */
+/** The checks that also hold for the input: those before any conversion, and a minimum length after trimming. */
 function checksOnInput(checks: readonly $ZodCheck[]): $ZodCheck[] {
   const changes: ((text: string) => unknown)[] = [];
   return checks.filter(({ _zod: { def } }) => {

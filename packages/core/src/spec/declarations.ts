@@ -6,7 +6,7 @@ import { messageOf } from '../support/errors.js';
 import { isObject, type JsonObject } from '../support/json.js';
 import type { Class } from '../support/types.js';
 import type { OperatorDefinition, Registration } from '../api/definition.js';
-import { choices, essence, isKeyName, KEY_NAME_RULE, kebabCase, nameOf } from '../config/names.js';
+import { choices, normalizedKey, isKeyName, KEY_NAME_RULE, kebabCase, nameOf } from '../config/names.js';
 import { RecordingOverrider } from '../api/overrider.js';
 import type { Section } from '../config/fields.js';
 
@@ -68,7 +68,7 @@ export async function outlineControllers(
   for (const reconciler of new Set(registrations.map((registration) => registration.reconciler))) {
     const controller = outlineController(reconciler, roles, problems);
     if (!controller) continue;
-    const twin = controllers.find(({ name }) => essence(name) === essence(controller.name));
+    const twin = controllers.find(({ name }) => normalizedKey(name) === normalizedKey(controller.name));
     if (twin) {
       problems.push(
         `Two controllers are named "${twin.name}" (${nameOf(twin.class)} and ${nameOf(reconciler)}). ` +
@@ -105,7 +105,7 @@ function outlineController(
 
   const { resource, name = defaultName(reconciler), permissions = [], ...options } = declaration;
   if (!isResourceType(resource)) {
-    report(`the resource in @ControllerConfiguration is ${nameOf(resource)}, not a kind. ${kindMend(resource)}`);
+    report(`the resource in @ControllerConfiguration is ${nameOf(resource)}, not a kind. ${kindAdvice(resource)}`);
   }
   if (!Array.isArray(permissions) || !permissions.every(isPermission)) {
     report(`permissions must be a list such as [{ resource: Pod, verbs: ['get'] }].`);
@@ -128,7 +128,7 @@ function defaultName(reconciler: Class): string {
   return reconciler.name.replace(/^_+|Reconciler$/g, '').toLowerCase();
 }
 
-function kindMend(given: unknown): string {
+function kindAdvice(given: unknown): string {
   return given === undefined ? IMPORT_CYCLE : 'Use the result of defineResource, or a kind from kube-tender/kinds.';
 }
 
@@ -151,10 +151,12 @@ function outlineDependents(
     }
     const { name = identity.name, ...options } = given;
     const label = labelOf(identity);
-    const twin = dependents.find((other) => typeof name === 'string' && essence(other.name) === essence(name));
+    const twin = dependents.find(
+      (other) => typeof name === 'string' && normalizedKey(other.name) === normalizedKey(name),
+    );
     if (!isKeyName(name)) report(`${nameOf(name)} cannot name the dependent ${label}. ${KEY_NAME_RULE}`);
     else if (twin) {
-      const free = essence(kebabCase(label)) === essence(name) ? `${name}-2` : kebabCase(label);
+      const free = normalizedKey(kebabCase(label)) === normalizedKey(name) ? `${name}-2` : kebabCase(label);
       report(
         `two dependents are named "${name}" (${labelOf(twin)} and ${label}). ` +
           `Give one a name: @${decorator}(${label}, { name: '${free}' }).`,
@@ -176,7 +178,7 @@ function labelOf(dependent: Identity): string {
 function identifyWatch(subject: unknown, roles: readonly RoleDeclaration[]): Identity | string {
   const role = roles.find(({ base }) => !base);
   if (role && isResourceType(subject)) return { name: subject.plural, role, class: undefined, resource: subject };
-  return `, not a kind. ${typeof subject === 'function' ? 'For a class, use @Dependent.' : kindMend(subject)}`;
+  return `, not a kind. ${typeof subject === 'function' ? 'For a class, use @Dependent.' : kindAdvice(subject)}`;
 }
 
 function identifyDependent(subject: unknown, roles: readonly RoleDeclaration[]): Identity | string {

@@ -1,7 +1,7 @@
 import { REDACTED } from '../support/redactor.js';
 import { leavesOf } from '../config/fields.js';
 import { defaultOf, type Path } from '../config/layers.js';
-import { type Ingredients, selectsNamespaces } from './spec-builder.js';
+import { type SpecInputs, selectsNamespaces } from './spec-builder.js';
 import type { OperatorSpec } from './specs.js';
 
 /** One value of the effective configuration. */
@@ -15,7 +15,7 @@ export interface ConfigurationEntry {
 }
 
 /** Every key that has a value. What `defaults` gives is listed under the controllers that take it. */
-export function listEntries({ layers, filler }: Ingredients, spec: OperatorSpec): ConfigurationEntry[] {
+export function listEntries({ layers, filler }: SpecInputs, spec: OperatorSpec): ConfigurationEntry[] {
   const derived = new Map([
     ['leaderElection.name', spec.leaderElection.name],
     ...spec.controllers.map(({ name, finalizer }) => [`controllers.${name}.finalizer`, finalizer] as const),

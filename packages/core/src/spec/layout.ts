@@ -1,7 +1,7 @@
 import type { ControllerOutline, DependentOutline } from './declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type Fields, Section } from '../config/fields.js';
-import { essence, nameOf } from '../config/names.js';
+import { normalizedKey, nameOf } from '../config/names.js';
 import { CONTROLLER_OPTIONS, OPERATOR_OPTIONS } from './options.js';
 import { classesOf, ServiceGraph, type SettingsType } from '../inject/service-graph.js';
 import { settingFields } from './setting-fields.js';
@@ -14,7 +14,7 @@ const RESERVED = new Set(
   `name settings dependsOn readyWhen existsWhen deletedWhen optional namespaces labelSelector matcher keep adopt
   createOnly recreate keepOnDeletion toPrimaries toSecondaries filter cache poll pollConcurrency`
     .split(/\s+/)
-    .map(essence),
+    .map(normalizedKey),
 );
 
 /** The keys that one operator accepts. They are the same in every profile, since the profiles share operator.yaml. */
@@ -29,9 +29,11 @@ export class Layout {
   ) {
     const profiles = new Set([undefined, ...definition.providers.map(({ profile }) => profile)]);
     const graphs = [...profiles].map((profile) => new ServiceGraph(definition, profile));
-    // A test that replaces a service still reads the file that configures the real one.
-    const earlier = definition.providers.map((_, count) => definition.providers.slice(0, count));
-    const replaced = earlier.map((providers) => new ServiceGraph({ ...definition, providers }, undefined));
+    // The keys of a replaced service stay valid, since a test that replaces it still reads the same file.
+    const replaced = definition.providers.map((_, count) => {
+      const earlierProviders = definition.providers.slice(0, count);
+      return new ServiceGraph({ ...definition, providers: earlierProviders }, undefined);
+    });
     this.#graphs = [...graphs, ...replaced];
     this.root = new Section({
       ...OPERATOR_OPTIONS,
@@ -72,7 +74,7 @@ export class Layout {
   #dependentSection(dependent: DependentOutline): Section {
     const types = this.dependentSettings(dependent);
     for (const type of types) {
-      for (const key of Object.keys(type.shape).filter((name) => RESERVED.has(essence(name)))) {
+      for (const key of Object.keys(type.shape).filter((name) => RESERVED.has(normalizedKey(name)))) {
         this.problems.push(
           `${nameOf(type)}: the setting "${key}" has the name of a dependent's option, ` +
             `and both would stand under dependents.${dependent.name}. Rename the setting.`,
@@ -81,7 +83,7 @@ export class Layout {
     }
     const { fields, member } = dependent.role.options;
     const settings = settingFields(types);
-    const shortKeys = Object.fromEntries(Object.entries(settings).filter(([key]) => !RESERVED.has(essence(key))));
+    const shortKeys = Object.fromEntries(Object.entries(settings).filter(([key]) => !RESERVED.has(normalizedKey(key))));
     const all = { ...fields, settings: new Section(settings, 'a setting of the dependent') };
     return new Section(all, types.length > 0 ? `a setting or ${member}` : member, shortKeys);
   }

@@ -17,7 +17,7 @@ export function fieldsOfClass({ shape }: SettingsType): Fields {
   }) as Fields;
 }
 
-/** Classes that sit at one place share the keys that they both have. One that calls a key secret has its way. */
+/** Settings classes under one path share the keys that they both have. A key is secret if either says so. */
 function mergeFields(earlier: Fields, later: Fields): Fields {
   const merged = { ...earlier };
   for (const [key, field] of Object.entries(later)) {
@@ -53,7 +53,7 @@ function withoutValues(schema: JsonObject): JsonObject {
   ) as JsonObject;
 }
 
-/** A schema that has an id stands under `$defs`. */
+/** zod moves a schema that has an id under `$defs`. This follows the reference to it. */
 function inlined(schema: JsonObject): JsonObject {
   const { $ref, $defs } = schema;
   const target = typeof $ref === 'string' && isObject($defs) ? own($defs, $ref.replace('#/$defs/', '')) : undefined;

@@ -23,7 +23,7 @@ export class SettingsFiller {
     private readonly lenient: boolean,
   ) {}
 
-  /** Wrong values are problems for all `known` classes, and missing ones only for those that are `needed`. */
+  /** A wrong value is reported for every `known` class, and a missing one only if the class is `needed`. */
   fill(at: Path, known: readonly SettingsType[], needed: readonly SettingsType[]): SettingsInstances {
     const instances = new Map<Class, object>();
     for (const type of known) {

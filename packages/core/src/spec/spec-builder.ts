@@ -9,7 +9,7 @@ import type { SettingsFiller } from './setting-values.js';
 import type { ControllerSpec, DependentSpec, OperatorSpec } from './specs.js';
 import { formatDuration } from '../config/values.js';
 
-export interface Ingredients {
+export interface SpecInputs {
   readonly name: string;
   readonly profile: string | undefined;
   readonly layout: Layout;
@@ -21,18 +21,18 @@ export interface Ingredients {
 
 // Turns the merged layers into specs, and checks what only a combination of values can get wrong.
 
-export function buildOperator(from: Ingredients, outlines: readonly ControllerOutline[]): OperatorSpec {
-  const { name, profile, layout, layers, graph, filler, problems } = from;
+export function buildOperator(inputs: SpecInputs, outlines: readonly ControllerOutline[]): OperatorSpec {
+  const { name, profile, layout, layers, graph, filler, problems } = inputs;
   const values = layers.read(OPERATOR_OPTIONS, []);
   const lease = values.leaderElection;
-  checkOrder(from, [['leaderElection']], lease, 'renewDeadline', 'leaseDuration');
-  checkOrder(from, [['leaderElection']], lease, 'retryPeriod', 'renewDeadline');
+  checkOrder(inputs, [['leaderElection']], lease, 'renewDeadline', 'leaseDuration');
+  checkOrder(inputs, [['leaderElection']], lease, 'retryPeriod', 'renewDeadline');
   if (lease.leaseDuration % 1000 !== 0) {
     const source = layers.find(['leaderElection', 'leaseDuration'])?.source;
     problems.push(`${source}: leaderElection.leaseDuration must be whole seconds, as a Lease stores it.`);
   }
 
-  const controllers = outlines.map((outline) => buildController(from, outline));
+  const controllers = outlines.map((outline) => buildController(inputs, outline));
   const running = controllers.filter(({ enabled }) => enabled);
   problems.push(...finalizerProblems(running));
   const scoped = running.flatMap(classesOfController);
@@ -52,15 +52,15 @@ export function buildOperator(from: Ingredients, outlines: readonly ControllerOu
   });
 }
 
-function buildController(from: Ingredients, outline: ControllerOutline): ControllerSpec {
-  const { layout, layers, graph, filler, problems } = from;
+function buildController(inputs: SpecInputs, outline: ControllerOutline): ControllerSpec {
+  const { layout, layers, graph, filler, problems } = inputs;
   const path = ['controllers', outline.name];
   const places = [path, ['defaults']];
   const below = (...keys: string[]): Path[] => places.map((place) => [...place, ...keys]);
   const values = layers.read(CONTROLLER_OPTIONS, ...places);
 
   if (values.retry.initialInterval > values.retry.maxInterval) {
-    checkOrder(from, below('retry'), values.retry, 'initialInterval', 'maxInterval');
+    checkOrder(inputs, below('retry'), values.retry, 'initialInterval', 'maxInterval');
   }
   const { limit, period } = values.rateLimit;
   if ((limit === undefined ? period : limit && !period) && !below('rateLimit').some((at) => layers.wasRefused(at))) {
@@ -68,7 +68,7 @@ function buildController(from: Ingredients, outline: ControllerOutline): Control
     problems.push(`${source}: rateLimit needs both limit and period, as in { limit: 10, period: 1m }.`);
   }
 
-  const bySelector = selectsNamespaces(from, places);
+  const bySelector = selectsNamespaces(inputs, places);
   const needed = values.enabled ? graph.settingsOf([outline.class]) : [];
   return Object.freeze({
     ...values,
@@ -76,18 +76,20 @@ function buildController(from: Ingredients, outline: ControllerOutline): Control
     class: outline.class,
     resource: outline.resource,
     permissions: outline.permissions,
-    finalizer: values.finalizer ?? defaultFinalizer(from.name, outline.name),
+    finalizer: values.finalizer ?? defaultFinalizer(inputs.name, outline.name),
     namespaces: bySelector ? 'all' : values.namespaces,
     namespaceSelector: bySelector && values.namespaceSelector?.length ? values.namespaceSelector : undefined,
     rateLimit: limit && period ? Object.freeze({ limit, period }) : undefined,
     settings: filler.fill([...path, 'settings'], layout.reconcilerSettings(outline), needed),
-    dependents: Object.freeze(outline.dependents.map((inner) => buildDependent(from, outline, inner, values.enabled))),
+    dependents: Object.freeze(
+      outline.dependents.map((inner) => buildDependent(inputs, outline, inner, values.enabled)),
+    ),
   });
 }
 
-/** `namespaces` and `namespaceSelector` answer one question, so the one that was set last replaces the other. */
+/** `namespaces` and `namespaceSelector` both choose the namespaces, so the one that was set last replaces the other. */
 export function selectsNamespaces(
-  { layers, problems }: Pick<Ingredients, 'layers' | 'problems'>,
+  { layers, problems }: Pick<SpecInputs, 'layers' | 'problems'>,
   places: readonly Path[],
 ): boolean {
   for (const place of places) {
@@ -103,7 +105,7 @@ export function selectsNamespaces(
 }
 
 function buildDependent(
-  { layout, layers, graph, filler, problems }: Ingredients,
+  { layout, layers, graph, filler, problems }: SpecInputs,
   controller: ControllerOutline,
   outline: DependentOutline,
   enabled: boolean,
@@ -138,7 +140,7 @@ function buildDependent(
 }
 
 function checkOrder<Key extends string>(
-  { layers, problems }: Ingredients,
+  { layers, problems }: SpecInputs,
   places: readonly Path[],
   values: Readonly<Record<NoInfer<Key>, number>>,
   shorter: Key,
@@ -151,7 +153,7 @@ function checkOrder<Key extends string>(
   problems.push(`${layers.find(...paths)?.source}: ${describe(shorter)} must be shorter than ${describe(longer)}.`);
 }
 
-/** With one finalizer between them, the first to finish its cleanup would release the resource for both. */
+/** If two controllers of a kind had one finalizer, the first to finish its cleanup would release the resource for both. */
 function finalizerProblems(controllers: readonly ControllerSpec[]): string[] {
   const owners = new Map<string, ControllerSpec>();
   return controllers.flatMap((controller) => {

@@ -19,14 +19,12 @@ import type { LogLevel } from '../telemetry/logger.js';
 
 // The effective configuration: checked, frozen, with every default filled in. Times are milliseconds.
 
-type Any = KubernetesObject;
-
 /** The options that are code, which only decorators and the overrider can set. */
-export type DependentCode = Pick<WorkflowOptions<Any, unknown>, 'readyWhen' | 'existsWhen'> &
-  DeletionOptions<Any, unknown> &
-  Pick<WriteOptions<Any, Any>, 'matcher' | 'keep'> &
-  Pick<OwnedOptions<Any>, 'toPrimaries'> &
-  Pick<ReadOptions<Any, Any>, 'toSecondaries' | 'filter' | 'cache'>;
+export type DependentCode = Pick<WorkflowOptions<KubernetesObject, unknown>, 'readyWhen' | 'existsWhen'> &
+  DeletionOptions<KubernetesObject, unknown> &
+  Pick<WriteOptions<KubernetesObject, KubernetesObject>, 'matcher' | 'keep'> &
+  Pick<OwnedOptions<KubernetesObject>, 'toPrimaries'> &
+  Pick<ReadOptions<KubernetesObject, KubernetesObject>, 'toSecondaries' | 'filter' | 'cache'>;
 
 export interface DependentSpec extends DependentCode {
   readonly name: string;
