@@ -1,4 +1,4 @@
-import { type Controller, parseKey, roleOf, type RunRecord } from '../../../core/src/internal.js';
+import { type ControllerSpec, parseKey, roleOf, type RunRecord } from '../../../core/src/internal.js';
 import type { Change } from './changes.js';
 
 /** What a preview learns besides the writes to Kubernetes. */
@@ -11,16 +11,17 @@ export interface Findings {
 const ACTIONS = { created: 'create', updated: 'change', deleted: 'delete' } as const;
 const NAMED_PRIMARIES = 3;
 
-/** Adds the failures, what external dependents would do, and the dependents that did not get their turn. */
+/** Adds the failures, what external dependents would do, and the dependents that were skipped while they wait. */
 export function findingsOfRuns(
-  runs: ReadonlyMap<Controller, ReadonlyMap<string, RunRecord>>,
+  controllers: readonly ControllerSpec[],
+  runs: ReadonlyMap<ControllerSpec, ReadonlyMap<string, RunRecord>>,
   namespace: string | undefined,
   found: Findings,
 ): void {
-  for (const [{ spec }, ofController] of runs) {
+  for (const spec of controllers) {
     const external = spec.dependents.filter((each) => roleOf(each).writes === 'outside').map(({ name }) => name);
     const held = new Map<string, string[]>();
-    for (const [key, run] of [...ofController].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    for (const [key, run] of [...(runs.get(spec) ?? [])].sort(([a], [b]) => (a < b ? -1 : 1))) {
       const primary = parseKey(key);
       if (namespace && (primary.namespace ?? namespace) !== namespace) continue;
       const subject = `${spec.resource.kind} ${key}`;

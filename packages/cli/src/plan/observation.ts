@@ -2,7 +2,9 @@ import type { KubernetesObject } from '../../../core/src/index.js';
 import {
   addSecretValues,
   type Assembly,
-  type Controller,
+  type ControllerSpec,
+  type Preview,
+  type Transport,
   cutAtNestingLimit,
   hasCode,
   isObject,
@@ -18,62 +20,61 @@ import type { ObservedWrite } from './changes.js';
 const READS_AT_ONCE = 16;
 
 /** Collects what an operator in preview does: its writes, its runs, and the values of every Secret that it meets. */
-export class Observation {
-  readonly redactor: Redactor;
+export class Observation implements Preview {
   /** The last run of each primary, by its key. */
-  readonly runs = new Map<Controller, Map<string, RunRecord>>();
+  readonly runs = new Map<ControllerSpec, Map<string, RunRecord>>();
   readonly #writes: Promise<ObservedWrite>[] = [];
+  readonly #secrets: object[] = [];
   readonly #reads = new Semaphore(READS_AT_ONCE);
 
-  constructor(private readonly assembly: Assembly) {
-    this.redactor = new Redactor(assembly.redactor);
-    for (const controller of assembly.controllers) {
-      // The controller's own history forgets all but the latest primaries.
-      const runs = new Map<string, RunRecord>();
-      this.runs.set(controller, runs);
-      controller.history.add = (key, run) => void runs.set(key, run);
-    }
-    const transport = assembly.connection?.transport;
-    if (!transport) return;
-    const send = transport.send.bind(transport);
-    transport.send = async (request) => this.#learnSecrets(await send(request));
-  }
+  constructor(readonly runsReconcilers: boolean) {}
 
-  add(write: PreviewedWrite): void {
-    const observed = this.#reads.run(async () => ({ ...write, before: await this.#stored(write) }));
-    // A failure is thrown by `writes`.
+  onWrite(write: PreviewedWrite, transport: Transport): void {
+    // Without the reconciler's part, the status would be wrong.
+    if (!this.runsReconcilers && write.subresource === 'status') return;
+    const observed = this.#reads.run(async () => ({ ...write, before: await this.#stored(write, transport) }));
+    // A failure is thrown by `finish`.
     observed.catch(() => {});
     this.#writes.push(observed);
   }
 
-  /** Call it before the operator stops. After it, the redactor knows all that it will. */
-  async writes(): Promise<ObservedWrite[]> {
+  onReply(reply: unknown): void {
+    if (!isObject(reply) || reply['apiVersion'] !== 'v1') return;
+    const objects = reply['kind'] === 'Secret' ? [reply] : reply['kind'] === 'SecretList' ? reply['items'] : [];
+    // Copied, since a cache may strip the reply of its values.
+    if (Array.isArray(objects)) for (const secret of objects) this.#secrets.push(structuredClone(secret));
+  }
+
+  onRun(controller: ControllerSpec, key: string, run: RunRecord): void {
+    this.runs.set(controller, (this.runs.get(controller) ?? new Map()).set(key, run));
+  }
+
+  /** Call it before the operator stops. The redactor knows every Secret that the operator has met. */
+  async finish(assembly: Assembly): Promise<{ writes: ObservedWrite[]; redactor: Redactor }> {
     const writes = await Promise.all(this.#writes);
     for (const object of writes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()))
       if (!Object.isFrozen(object)) cutAtNestingLimit(object);
-    for (const { selection, store } of this.assembly.cluster.caches.informers) {
-      if (isSecretType(selection.type))
-        for (const secret of store.objects.values()) addSecretValues(this.redactor, secret);
-    }
-    return writes;
+    const redactor = new Redactor(assembly.redactor);
+    const cached = [...assembly.cluster.caches.informers].flatMap(({ selection, store }) =>
+      isSecretType(selection.type) ? [...store.objects.values()] : [],
+    );
+    for (const secret of [...this.#secrets, ...cached]) addSecretValues(redactor, secret);
+    return { writes, redactor };
   }
 
-  async #stored({ type, key, subresource, after }: PreviewedWrite): Promise<KubernetesObject | undefined> {
+  async #stored(
+    { type, key, subresource, after }: PreviewedWrite,
+    transport: Transport,
+  ): Promise<KubernetesObject | undefined> {
     if (!after || !key.name) return undefined;
     const path = objectPath(type, key.namespace, key.name, subresource === 'status' ? undefined : subresource);
     try {
-      return (await (await this.assembly.cluster.client.transport()).send({ method: 'GET', path })) as KubernetesObject;
+      const stored = await transport.send({ method: 'GET', path });
+      this.onReply(stored);
+      return stored as KubernetesObject;
     } catch (error) {
       if (hasCode(error, 404)) return undefined;
       throw error;
     }
-  }
-
-  #learnSecrets(reply: unknown): unknown {
-    if (!isObject(reply) || reply['apiVersion'] !== 'v1') return reply;
-    if (reply['kind'] === 'Secret') addSecretValues(this.redactor, reply);
-    if (reply['kind'] === 'SecretList' && Array.isArray(reply['items']))
-      for (const secret of reply['items']) addSecretValues(this.redactor, secret);
-    return reply;
   }
 }

@@ -1,4 +1,4 @@
-import { customResourceDefinition } from '../../../core/src/index.js';
+import { customResourceDefinition, type ResourceType } from '../../../core/src/index.js';
 import {
   type Assembly,
   type CrdManifest,
@@ -42,37 +42,36 @@ const OWN_METHODS = ['reconcile', 'cleanup', 'onError'] as const;
 /** Reconciles every primary once, with each write sent as a dry run. */
 export async function preview(definition: OperatorDefinition, options: PreviewOptions): Promise<Plan> {
   const { env, cwd, namespace, runReconcilers, timeout } = options;
-  const runtime: Runtime = await Runtime.create(silenced(definition), {
+  const observation = new Observation(runReconcilers ?? false);
+  const runtime = await Runtime.create(silenced(definition), {
     env,
     cwd,
     overrides: await overridesFor(definition, options),
-    preview: (write) => {
-      // Without the reconciler's part, the status would be wrong.
-      if (runReconcilers || write.subresource !== 'status') observation.add(write);
-    },
+    preview: observation,
   });
   const { assembly } = runtime;
-  const observation = new Observation(assembly);
   const found: Findings = { changes: [], errors: [], unforeseen: [] };
-  for (const controller of assembly.wiring.controllers) holdBack(controller, !runReconcilers, found);
+  for (const controller of assembly.wiring.controllers) noteOwnCode(controller, observation.runsReconcilers, found);
   try {
-    const writes = await withDeadline(timeout, 'The plan (see --timeout)', async () => {
+    const { writes, redactor } = await withDeadline(timeout, 'The plan (see --timeout)', async () => {
       await runtime.start();
       const absent = await previewCrds(assembly, found);
       await runtime.idle();
-      const problems = runtime.problems().filter((problem) => !absent.some((name) => problem.includes(name)));
-      found.errors.push(...problems);
-      return observation.writes();
+      for (const controller of assembly.controllers)
+        for (const problem of new Set(controller.problems(absent)))
+          found.errors.push(`${controller.spec.name}: ${problem}`);
+      return observation.finish(assembly);
     });
-    findingsOfRuns(observation.runs, namespace, found);
-    const changes = [...changesIn(writes, observation.redactor), ...found.changes];
-    const clean = (lines: string[]) => lines.map((line) => observation.redactor.redact(line));
+    const controllers = assembly.controllers.map(({ spec }) => spec);
+    findingsOfRuns(controllers, observation.runs, namespace, found);
+    const changes = [...changesIn(writes, redactor), ...found.changes];
+    const clean = (lines: string[]) => lines.map((line) => redactor.redact(line));
     return {
       server: assembly.connection?.transport.server ?? '',
       profile: assembly.spec.profile,
       changes: changes
         .filter((change) => !namespace || (change.namespace ?? namespace) === namespace)
-        .map((change) => ({ ...change, name: observation.redactor.redact(change.name) })),
+        .map((change) => ({ ...change, name: redactor.redact(change.name) })),
       errors: clean(found.errors),
       unforeseen: clean(found.unforeseen),
     };
@@ -93,28 +92,26 @@ async function overridesFor(definition: OperatorDefinition, { env, cwd, context,
 }
 
 /** A dry run cannot hold back what a reconciler does outside the client, such as a cleanup that drops a database. */
-function holdBack({ spec, reconciler }: WiredController, isHeld: boolean, { unforeseen }: Findings): void {
+function noteOwnCode({ spec, reconciler }: WiredController, wasRun: boolean, { unforeseen }: Findings): void {
   const methods = OWN_METHODS.filter((method) => reconciler[method]);
   if (methods.length === 0) return;
   const subject = `${spec.class.name}'s own code (${methods.join(', ')})`;
-  if (!isHeld)
-    return void unforeseen.push(`What ${subject} does outside the client. It was run, so that has happened.`);
-  for (const method of methods) reconciler[method] = () => {};
-  unforeseen.push(`What ${subject} does, and the status. It was not run: see --run-reconcilers.`);
+  if (wasRun) unforeseen.push(`What ${subject} does outside the client. It was run, so that has happened.`);
+  else unforeseen.push(`What ${subject} does, and the status. It was not run: see --run-reconcilers.`);
 }
 
-/** Gives the names of the CRDs that are not installed yet. */
+/** Gives the kinds whose CRDs are not installed yet. */
 async function previewCrds(
   { cluster: { client }, wiring }: Assembly,
   { errors, unforeseen }: Findings,
-): Promise<string[]> {
-  const absent: string[] = [];
+): Promise<ResourceType[]> {
+  const absent: ResourceType[] = [];
   for (const type of definedResources(wiring.controllers)) {
     const name = qualifiedName(type);
     const manifest = customResourceDefinition(type);
     try {
       const installed = await client.get(CustomResourceDefinition, { name });
-      if (!installed) absent.push(name);
+      if (!installed) absent.push(type);
       const breaking = installed ? breakingChanges(installed as CrdManifest, manifest) : [];
       unforeseen.push(...breaking.map((change) => `Whether stored objects survive this: ${change}.`));
       await client.apply(CustomResourceDefinition, manifest);

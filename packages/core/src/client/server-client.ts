@@ -29,6 +29,7 @@ export interface ServerClientOptions {
   readonly guard?: (() => void) | undefined;
   /** Turns every write into a dry run, and is told of it. */
   readonly preview?: ((write: PreviewedWrite) => void) | undefined;
+  readonly onReply?: ((reply: unknown) => void) | undefined;
 }
 
 /** Names the SDK's own conditional write, so that its echo does not trigger the one who wrote it. */
@@ -243,9 +244,11 @@ export class ServerClient extends Client {
       attributes,
       async (span) => {
         const transport = await this.options.transport();
-        if (!span) return transport.send(request);
-        span.setAttributes(serverAttributes(transport.server));
-        return transport.send({ ...request, onStatus: (code) => span.setAttribute('http.response.status_code', code) });
+        span?.setAttributes(serverAttributes(transport.server));
+        const onStatus = span && ((code: number) => span.setAttribute('http.response.status_code', code));
+        const reply = await transport.send(onStatus ? { ...request, onStatus } : request);
+        this.options.onReply?.(reply);
+        return reply;
       },
       CLIENT_SPAN,
     );

@@ -13,7 +13,7 @@ import { roleOf } from '../dependents/roles.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { quoteError } from '../resource/quote-error.js';
-import { qualifiedName } from '../resource/resource-type.js';
+import { isOfType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import { type Cancel, systemClock } from '../support/clock.js';
 import { RecentMap } from '../support/recent-map.js';
 import { type Work, WorkQueue } from '../support/work-queue.js';
@@ -30,11 +30,13 @@ import { RunReporter } from './run-reporter.js';
 import { RunState, writerOf } from './run/run-state.js';
 import { StatusWriter } from './run/status-writer.js';
 import { Verdicts, type Voter } from './verdicts.js';
+import type { Preview } from './preview.js';
 
 /** The state that the controllers of one operator share. */
 export interface Siblings {
   readonly operatorSpec: OperatorSpec;
   readonly shared: SharedByClass;
+  readonly preview: Preview | undefined;
   /** By the qualified name of a kind. */
   readonly verdicts: Map<string, Verdicts>;
 }
@@ -88,7 +90,7 @@ export class Controller implements ControllerHandle {
     siblings.verdicts.set(qualifiedName(spec.resource), this.#verdicts);
     this.#voter = { name: spec.name, isQueued: (key) => this.#queue.isQueued(key), trigger };
     const status = new StatusWriter(spec.resource, this.#verdicts, this.#voter);
-    this.#reconciliation = new Reconciliation(wired, this.#workflow, status);
+    this.#reconciliation = new Reconciliation(wired, this.#workflow, status, siblings.preview);
     this.#missedCleanups = new MissedCleanups(spec);
     this.#attempts = new Attempts(spec);
     this.#scope = new NamespaceScope(cluster.caches, spec, (namespaces) => this.#watch(namespaces));
@@ -97,7 +99,7 @@ export class Controller implements ControllerHandle {
       run: (work) => this.#process(work),
       onAdded: () => this.#reporter.queued(),
     });
-    this.#reporter = new RunReporter(this, this.#queue);
+    this.#reporter = new RunReporter(this, this.#queue, siblings.preview);
   }
 
   get history(): History {
@@ -112,7 +114,7 @@ export class Controller implements ControllerHandle {
   async warmUp(): Promise<void> {
     await this.#scope.start();
     await this.primaries.settled();
-    for (const { runner } of this.#workflow.stages) await runner.source?.view.settled();
+    for (const { runner } of this.#workflow.stages) for (const { view } of runner.sources) await view.settled();
   }
 
   /** Starts to reconcile, beginning with every primary. */
@@ -122,7 +124,7 @@ export class Controller implements ControllerHandle {
     // Polls listen to it, as many at once as the user allows.
     setMaxListeners(0, signal);
     for (const [key, primary] of this.primaries.entries()) this.#onPrimaryFound(key, primary);
-    for (const { runner } of this.#workflow.stages) runner.lead?.(signal);
+    for (const { runner } of this.#workflow.stages) runner.hooks.lead?.(signal);
     this.#queue.open();
   }
 
@@ -144,7 +146,7 @@ export class Controller implements ControllerHandle {
   /** Resolves when nothing runs or is queued. */
   async idle(): Promise<void> {
     await this.#queue.idle();
-    for (const { runner } of this.#workflow.stages) await runner.idle?.();
+    for (const { runner } of this.#workflow.stages) await runner.hooks.idle?.();
   }
 
   close(): void {
@@ -153,7 +155,7 @@ export class Controller implements ControllerHandle {
     for (const cancel of this.#timeouts) cancel();
     this.#scope.close();
     this.primaries.close();
-    for (const { runner } of this.#workflow.stages) runner.source?.view.close();
+    for (const { runner } of this.#workflow.stages) for (const { view } of runner.sources) view.close();
   }
 
   setNamespaces(namespaces: Namespaces): void {
@@ -167,12 +169,14 @@ export class Controller implements ControllerHandle {
     return true;
   }
 
-  /** What keeps the controller from doing all of its work. */
-  problems(): string[] {
-    const sources = this.#workflow.stages.flatMap(
-      ({ spec, runner }) => runner.source?.view.problems({ mayBeAbsent: spec.optional }) ?? [],
+  /** What keeps the controller from doing all of its work. The caches of the `ignored` kinds are left out. */
+  problems(ignored: readonly ResourceType[] = []): string[] {
+    const ofCache = (view: CacheView, mayBeAbsent = false) =>
+      ignored.some((type) => isOfType(type, view.type)) ? [] : view.problems({ mayBeAbsent });
+    const sources = this.#workflow.stages.flatMap(({ spec, runner }) =>
+      runner.sources.flatMap(({ view }) => ofCache(view, spec.optional)),
     );
-    return [...this.#scope.problems(), ...this.primaries.problems(), ...sources];
+    return [...this.#scope.problems(), ...ofCache(this.primaries), ...sources];
   }
 
   unclaimedFinalizers(primary: KubernetesObject): string[] {
@@ -181,7 +185,8 @@ export class Controller implements ControllerHandle {
 
   #watch(namespaces: Namespaces): void {
     this.primaries.watch(namespaces);
-    for (const { spec, runner } of this.#workflow.stages) runner.source?.view.watch(spec.namespaces ?? namespaces);
+    for (const { spec, runner } of this.#workflow.stages)
+      for (const { view } of runner.sources) view.watch(spec.namespaces ?? namespaces);
   }
 
   #onChange(change: Change, origin: Origin): void {
@@ -192,7 +197,7 @@ export class Controller implements ControllerHandle {
     if (previous && previous.metadata.uid !== current?.metadata.uid) this.#forget(key);
     if (this.#term && origin === 'event') this.#missedCleanups.notice(change);
     if (this.#missedCleanups.get(key)) this.#queue.add(key, 'it was deleted past its finalizer');
-    for (const { runner } of this.#workflow.stages) runner.onPrimaryChange?.(change, origin);
+    for (const { runner } of this.#workflow.stages) runner.hooks.onPrimaryChange?.(change, origin);
     if (!current || !this.#term) return;
     if (origin === 'loaded') return this.#onPrimaryFound(key, current);
     const event = primaryEvent(previous, current, this.spec, writer !== undefined && writer === writerOf(this, key));
@@ -222,8 +227,8 @@ export class Controller implements ControllerHandle {
     this.#cleanups.delete(key);
     this.#verdicts.forget(this.#voter, key);
     for (const { runner } of this.#workflow.stages) {
-      runner.forget?.(key);
-      runner.source?.forget(key);
+      runner.hooks.forget?.(key);
+      for (const source of runner.sources) source.forget(key);
     }
   }
 

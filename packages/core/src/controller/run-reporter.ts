@@ -11,6 +11,7 @@ import type { RunState } from './run/run-state.js';
 import { OutdatedCrdError } from './run/status-schema.js';
 import { shorten } from '../support/shorten.js';
 import { roleOf } from '../dependents/roles.js';
+import type { Preview } from './preview.js';
 
 const ACTIONS_PER_LINE = 10;
 /** Errors of these classes are bugs, and need their stack. Others say all there is in their message. */
@@ -27,6 +28,7 @@ export class RunReporter {
   constructor(
     private readonly controller: ControllerHandle,
     queue: WorkQueue,
+    private readonly preview: Preview | undefined,
   ) {
     const { metrics } = controller.operator;
     const labels = (this.#labels = { controller: controller.spec.name });
@@ -81,7 +83,7 @@ export class RunReporter {
     }
     const { uid, generation, deletionTimestamp } = run.unparsed.metadata;
     const clean = (text: string | undefined) => text && shorten(run.redact(text), 500);
-    this.history.add(run.key, {
+    const record: RunRecord = {
       id: run.id,
       uid,
       generation,
@@ -98,7 +100,9 @@ export class RunReporter {
       }),
       actions: run.actions,
       next,
-    });
+    };
+    this.history.add(run.key, record);
+    this.preview?.onRun(this.controller.spec, run.key, record);
   }
 
   #count({ failure, aborted, rescheduleAfter }: Ending, next: RunRecord['next'], seconds: number): void {

@@ -55,27 +55,30 @@ export interface Step {
   readonly error?: Error | undefined;
 }
 
-/** Carries out one dependent for all of a controller's primaries. There is one class per role. */
+/** Carries out one dependent for all of a controller's primaries. Its role's descriptor creates it. */
 export interface Runner {
-  /** Absent for a dependent outside Kubernetes. */
-  readonly source?: Source;
-  /** What `context.get` gives when there is nothing. */
-  readonly empty: unknown;
-  /** Tells the run, before any dependent's turn, if this one's value may lack an object. */
-  checkCompleteness?(run: Run): void;
+  /** One cache for each of its kinds. The controller fills them, and reports their problems. */
+  readonly sources: readonly Source[];
+  readonly hooks: RunnerHooks;
   reconcile(run: Run): Promise<Step>;
   /** Starts or continues the deletion. `waiting` is set while something is left. */
   remove(run: Run, isCleanup: boolean): Promise<Step>;
   /** Its value, with no write. It throws, or gives an Unknown, if it cannot see all of it. */
   observe(run: Run): Promise<Knowable<unknown>>;
-  /** Deletes the objects of dependents that the controller no longer declares. */
-  pruneStrays?(run: Run): Promise<void>;
+}
+
+/** The events that a runner may subscribe to. `render` calls none, since it creates no real runner. */
+export interface RunnerHooks {
+  /** Before any dependent of the run is reconciled. */
+  beforeDependents?(run: Run): void;
+  /** After all the dependents of the run are reconciled and ready. */
+  afterAllReady?(run: Run): Promise<void>;
+  /** On every change in the cache of primaries, on a standby too. */
+  onPrimaryChange?(change: Change, origin: Origin): void;
   /** The primary is gone, paused, or no longer ours. */
   forget?(key: string): void;
-  /** Hears of every change in the cache of primaries, on a standby too. */
-  onPrimaryChange?(change: Change, origin: Origin): void;
-  /** Starts work of its own, such as polling, until the signal aborts. */
+  /** This process may now work in the background, such as by polling, until the signal aborts. */
   lead?(signal: AbortSignal): void;
-  /** Resolves when no work of its own is in progress. */
+  /** Resolves when no background work is in progress. */
   idle?(): Promise<void>;
 }

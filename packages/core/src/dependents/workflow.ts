@@ -1,5 +1,5 @@
 import type { DependentSpec } from '../spec/specs.js';
-import { qualifiedName } from '../resource/resource-type.js';
+import { isOfType } from '../resource/resource-type.js';
 import { asError, messageOf } from '../support/errors.js';
 import { assertWithinNestingLimit } from '../support/nesting.js';
 import { Unknown } from '../support/unknown.js';
@@ -38,7 +38,7 @@ export class Workflow {
   async reconcile(run: Run, ledger: Ledger): Promise<void> {
     const turns = new Map<string, Promise<void>>();
     // Before any turn: an earlier dependent may build on a later one's input by way of the status.
-    for (const { runner } of this.#dependents) runner.checkCompleteness?.(run);
+    for (const { runner } of this.#dependents) runner.hooks.beforeDependents?.(run);
     ledger.isInTurns = true;
     for (const stage of this.#dependents) {
       const take = () => this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));
@@ -59,7 +59,7 @@ export class Workflow {
     if (!this.#dependents.every(({ spec }) => ledger.entry(spec.name)?.ready)) return;
     const leftOut = this.#dependents.filter(({ spec }) => ledger.entry(spec.name)?.standing === 'unavailable');
     for (const { runner } of this.#dependents) {
-      if (!leftOut.some((stage) => isSameKind(stage.runner, runner))) await runner.pruneStrays?.(run);
+      if (!leftOut.some((stage) => haveKindInCommon(stage.runner, runner))) await runner.hooks.afterAllReady?.(run);
     }
   }
 
@@ -67,7 +67,7 @@ export class Workflow {
   async observe(run: Run, ledger: Ledger, stages = this.#dependents): Promise<void> {
     for (const stage of stages) {
       await this.#settle(stage, run, ledger, async () => {
-        const value = stage.runner.source?.isAbsent(run.key) ? stage.runner.empty : await stage.runner.observe(run);
+        const value = hasNoCrd(stage.runner, run) ? roleOf(stage.spec).empty : await stage.runner.observe(run);
         return { outcome: 'unchanged', standing: 'ready', ready: true, value };
       });
     }
@@ -117,7 +117,7 @@ export class Workflow {
   async #reconcile({ spec, runner }: Stage, run: Run, ledger: Ledger): Promise<Entry> {
     const { primary, context } = run;
     const skipped = (standing: 'absent' | 'unavailable', reason: string): Entry => {
-      return { outcome: 'skipped', standing, ready: true, value: runner.empty, reason };
+      return { outcome: 'skipped', standing, ready: true, value: roleOf(spec).empty, reason };
     };
     const parent = (standing: Entry['standing']) =>
       spec.dependsOn.find((name) => ledger.entry(name)?.standing === standing);
@@ -127,7 +127,8 @@ export class Workflow {
       if (unavailable) return skipped('unavailable', `it depends on ${unavailable}, which is skipped`);
       if (blocked) return this.#blocked({ spec, runner }, run, `it depends on ${blocked}`);
     }
-    if (spec.optional && runner.source?.isAbsent(run.key)) return skipped('unavailable', 'its CRD is not installed');
+    if (spec.optional && runner.sources.some((source) => source.isAbsent(run.key)))
+      return skipped('unavailable', 'its CRD is not installed');
     if (spec.existsWhen && !(await spec.existsWhen(primary, context))) return skipped('absent', 'existsWhen is false');
 
     const { outcome, value, waiting, error } = await runner.reconcile(run).catch(async (thrown: unknown) => {
@@ -141,7 +142,7 @@ export class Workflow {
   }
 
   async #blocked(stage: Stage, run: Run, reason: string): Promise<Entry> {
-    const value = await observeOr(stage, run, new Unknown('waiting', reason, stage.runner.empty));
+    const value = await observeOr(stage, run, new Unknown('waiting', reason, roleOf(stage.spec).empty));
     return { outcome: 'skipped', standing: 'blocked', ready: false, value, reason };
   }
 
@@ -157,7 +158,7 @@ export class Workflow {
           outcome: 'skipped',
           standing: 'absent',
           ready: false,
-          value: before?.value ?? stage.runner.empty,
+          value: before?.value ?? roleOf(stage.spec).empty,
           reason,
         });
       } else await this.#settle(stage, run, ledger, () => this.#removeOne(stage, run, before, isCleanup));
@@ -167,8 +168,8 @@ export class Workflow {
   }
 
   async #removeOne({ spec, runner }: Stage, run: Run, before: Entry | undefined, isCleanup: boolean): Promise<Entry> {
-    const gone = { standing: 'absent' as const, ready: true, value: runner.empty, reason: before?.reason };
-    if (runner.source?.isAbsent(run.key)) return { ...gone, outcome: 'skipped' };
+    const gone = { standing: 'absent' as const, ready: true, value: roleOf(spec).empty, reason: before?.reason };
+    if (hasNoCrd(runner, run)) return { ...gone, outcome: 'skipped' };
     const { outcome, value, waiting, error } = await runner.remove(run, isCleanup);
     if (error) return { ...gone, outcome, ready: false, reason: undefined, error };
     const isDeleted = spec.deletedWhen ? await spec.deletedWhen(value, run.primary, run.context) : !waiting;
@@ -195,6 +196,11 @@ function isPresent(value: unknown): value is NonNullable<unknown> {
   return value !== undefined && value !== null && !(value instanceof Unknown);
 }
 
-function isSameKind({ source: a }: Runner, { source: b }: Runner): boolean {
-  return a !== undefined && b !== undefined && qualifiedName(a.view.type) === qualifiedName(b.view.type);
+/** Whether the server has none of the dependent's kinds, so that no object of it can exist. */
+function hasNoCrd({ sources }: Runner, run: Run): boolean {
+  return sources.length > 0 && sources.every((source) => source.isAbsent(run.key));
+}
+
+function haveKindInCommon(a: Runner, b: Runner): boolean {
+  return a.sources.some((one) => b.sources.some((other) => isOfType(one.view.type, other.view.type)));
 }

@@ -3,7 +3,7 @@ import { DeletionGate } from '../apply/deletion.js';
 import { Cluster } from '../cluster/cluster.js';
 import { Client } from '../client/client.js';
 import { connect, type Connection } from '../transport/connect.js';
-import type { PreviewedWrite } from '../client/write-observer.js';
+import type { Preview } from '../controller/preview.js';
 import type { InjectionToken, OperatorDefinition } from '../api/definition.js';
 import { type Configuration, resolveConfiguration, type ResolveOptions } from './resolve-configuration.js';
 import type { OperatorSpec } from '../spec/specs.js';
@@ -21,12 +21,12 @@ import { Metrics } from '../telemetry/metrics.js';
 import { RedactingLogger } from '../telemetry/redacting-logger.js';
 import { WinstonLogger } from '../telemetry/winston-logger.js';
 import { OperatorContainer, type Wiring } from './container.js';
+import type { ServerClientOptions } from '../client/server-client.js';
 
 export interface AssemblyOptions extends ResolveOptions {
   /** Reads no kubeconfig, and refuses every request: for tools that only look at an operator. */
   readonly offline?: boolean | undefined;
-  /** Turns every write into a dry run, and is told of it. */
-  readonly preview?: ((write: PreviewedWrite) => void) | undefined;
+  readonly preview?: Preview | undefined;
   /** Throws if no write may be sent. */
   readonly guard?: (() => void) | undefined;
 }
@@ -69,7 +69,11 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   }
   const transport = () => connection?.transport ?? Promise.reject(unreachable);
   const { guard, preview } = options;
-  const cluster = new Cluster({ transport, fieldManager: spec.name, guard, preview }, log, metrics);
+  const hooks: Pick<ServerClientOptions, 'preview' | 'onReply'> | undefined = preview && {
+    preview: (write) => connection && preview.onWrite(write, connection.transport),
+    onReply: (reply) => preview.onReply(reply),
+  };
+  const cluster = new Cluster({ transport, fieldManager: spec.name, guard, ...hooks }, log, metrics);
 
   const controllers: Controller[] = [];
   const triggers = new ControllerTriggers(controllers);
@@ -99,7 +103,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     redactor,
   };
   const shared = new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled));
-  const siblings = { operatorSpec: spec, shared, verdicts: new Map() };
+  const siblings = { operatorSpec: spec, shared, preview, verdicts: new Map() };
   controllers.push(...wiring.controllers.map((wired) => new Controller(wired, operator, cluster, log, siblings)));
   return { configuration, spec, wiring, connection, cluster, controllers, triggers, log, metrics, redactor };
 }

@@ -25,7 +25,9 @@ export function asStored(type: ResourceType, object: Wanted, near: Partial<Any['
 
 /** Takes a dependent's turn in the workflow with no cluster: it asks the user's code, and keeps the answer. */
 export class DryRunner implements Runner {
-  readonly empty: unknown;
+  readonly sources = [];
+  readonly hooks = {};
+  readonly #empty: unknown;
   hasRun = false;
   desired: unknown;
 
@@ -34,8 +36,8 @@ export class DryRunner implements Runner {
     /** What the test says that the dependent finds. */
     private readonly given: unknown,
   ) {
-    this.empty = structuredClone(roleOf(wired.spec).empty);
-    this.desired = this.empty;
+    this.#empty = structuredClone(roleOf(wired.spec).empty);
+    this.desired = this.#empty;
   }
 
   async reconcile(run: Run): Promise<Step> {
@@ -56,12 +58,12 @@ export class DryRunner implements Runner {
   }
 
   remove(): Promise<Step> {
-    return Promise.resolve({ outcome: 'skipped', value: this.empty });
+    return Promise.resolve({ outcome: 'skipped', value: this.#empty });
   }
 
   async observe({ primary }: Run): Promise<unknown> {
     const { resource: type } = this.wired;
-    if (!type || this.given === undefined) return this.given ?? this.empty;
+    if (!type || this.given === undefined) return this.given ?? this.#empty;
     const { name, namespace } = primary.metadata;
     if (!Array.isArray(this.given)) return asStored(type, this.given as Wanted, { name, namespace });
     return this.given.map((object: Wanted) => asStored(type, object, { namespace }));

@@ -14,6 +14,7 @@ import { Superseded } from './primary-writer.js';
 import type { RunState } from './run-state.js';
 import { OutdatedCrdError } from './status-schema.js';
 import type { StatusWriter } from './status-writer.js';
+import type { Preview } from '../preview.js';
 
 /** How a reconciliation ended. Its texts are redacted. */
 export interface Ending {
@@ -43,20 +44,29 @@ export function needsFinalizer({ spec, reconciler }: WiredController): boolean {
 /** The steps of one controller's reconciliations and cleanups, from the finalizer to the status. */
 export class Reconciliation {
   readonly #needsFinalizer: boolean;
+  readonly #hasCleanup: boolean;
+  readonly #spec: WiredController['spec'];
+  /** The only way from here to the user's reconciler, so that a preview holds back any method that is added. */
+  readonly #reconciler: WiredController['reconciler'];
 
   constructor(
-    private readonly wired: WiredController,
+    wired: WiredController,
     private readonly workflow: Workflow,
     private readonly status: StatusWriter,
+    preview: Preview | undefined,
   ) {
+    const { reconciler } = wired;
+    const isHeldBack = preview && !preview.runsReconcilers;
+    this.#reconciler = isHeldBack ? { initContext: (...args) => reconciler.initContext?.(...args) } : reconciler;
+    this.#spec = wired.spec;
+    this.#hasCleanup = Boolean(reconciler.cleanup);
     this.#needsFinalizer = needsFinalizer(wired);
   }
 
   async reconcile(run: RunState): Promise<Ending> {
-    const { reconciler, spec } = this.wired;
     const { ledger, context } = run;
     try {
-      run.primary = parseSpec(spec.resource, run.unparsed);
+      run.primary = parseSpec(this.#spec.resource, run.unparsed);
     } catch (error) {
       // No user code runs: it is all typed for a valid spec.
       return this.#conclude(run, {}, failureOf(run, error, 'InvalidSpec'));
@@ -64,12 +74,12 @@ export class Reconciliation {
     let update: Update = {};
     let thrown: unknown;
     try {
-      if (this.#needsFinalizer || isHeldBy(spec, run.unparsed)) await run.requireFinalizer();
+      if (this.#needsFinalizer || isHeldBy(this.#spec, run.unparsed)) await run.requireFinalizer();
       await this.workflow.readWatches(run, ledger);
-      await reconciler.initContext?.(run.primary, context);
+      await this.#reconciler.initContext?.(run.primary, context);
       await this.workflow.reconcile(run, ledger);
       run.signal.throwIfAborted();
-      update = updateIn(await reconciler.reconcile?.(run.primary, context), 'reconcile');
+      update = updateIn(await this.#reconciler.reconcile?.(run.primary, context), 'reconcile');
       if (update.resource && !(await this.#patchResource(run, update.resource))) return { rescheduleAfter: 0 };
     } catch (error) {
       thrown = asError(error);
@@ -80,21 +90,20 @@ export class Reconciliation {
 
   /** `progress` outlives the run, so that the user's cleanup is not repeated while dependents are waited for. */
   async cleanUp(run: RunState, progress: { isUserDone: boolean }): Promise<Ending> {
-    const { reconciler, spec } = this.wired;
     const { ledger, context } = run;
     try {
-      run.primary = parseSpec(spec.resource, run.unparsed);
+      run.primary = parseSpec(this.#spec.resource, run.unparsed);
     } catch {
       // A resource whose spec has become invalid must still be deletable.
     }
     let thrown: unknown;
     let waiting: string | undefined;
     try {
-      if (reconciler.cleanup && !progress.isUserDone) {
+      if (this.#hasCleanup && !progress.isUserDone) {
         await this.workflow.readWatches(run, ledger);
-        await reconciler.initContext?.(run.primary, context);
+        await this.#reconciler.initContext?.(run.primary, context);
         await this.workflow.observe(run, ledger);
-        const control = await reconciler.cleanup(run.primary, context);
+        const control = await this.#reconciler.cleanup?.(run.primary, context);
         const hold = control instanceof DeleteControl ? control.hold : undefined;
         if (hold)
           return await this.#conclude(run, { rescheduleAfter: hold.recheckAfter }, undefined, 'Waiting for cleanup');
@@ -130,10 +139,9 @@ export class Reconciliation {
   }
 
   async #fail(run: RunState, failure: Failure, update: Update): Promise<Ending> {
-    const { reconciler } = this.wired;
     let handled: Update = {};
     try {
-      handled = updateIn(await reconciler.onError?.(run.primary, failure.error, run.context), 'onError');
+      handled = updateIn(await this.#reconciler.onError?.(run.primary, failure.error, run.context), 'onError');
       if (handled.resource) await this.#patchResource(run, handled.resource);
     } catch (error) {
       if (error instanceof Superseded) throw error;

@@ -1,6 +1,5 @@
 import type { ExternalSetCall } from '../../api/external-dependents.js';
 import { EXTERNAL_IDS_ANNOTATION } from '../../apply/marks.js';
-import type { Change } from '../../cache/store.js';
 import type { WiredDependent } from '../../spec/wired.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { asError } from '../../support/errors.js';
@@ -12,7 +11,7 @@ import { type CheckedIds, ExternalIds } from './external-ids.js';
 import { ExternalSystem, type Items } from './external-system.js';
 import { Poller } from './poller.js';
 import type { ControllerHandle } from '../controller-handle.js';
-import type { Run, Runner, Step } from '../runner.js';
+import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import { type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';
 
 type Any = KubernetesObject;
@@ -28,7 +27,12 @@ const RECHECK_DELETION = 5000;
 
 /** External dependents, single and bulk: fetch, match, apply, delete, and polling. */
 export class ExternalRunner implements Runner {
-  readonly empty: unknown;
+  readonly sources = [];
+  readonly hooks: RunnerHooks = {
+    onPrimaryChange: (change) => this.#system.generatesIds && this.#ids.onPrimaryChange(change),
+    forget: (key) => this.#poller?.forget(key),
+    lead: (signal) => this.#poller?.start(signal),
+  };
   readonly #system: ExternalSystem;
   readonly #poller: Poller<Any> | undefined;
   readonly #ids: ExternalIds;
@@ -45,7 +49,6 @@ export class ExternalRunner implements Runner {
     const mark = `${controller.spec.name}/${name}`;
     this.#ids = new ExternalIds(mark, controller, holders);
     this.#keySuffix = digest(mark, 8);
-    this.empty = this.#system.valueOf(Object.freeze({}));
     if (period === 0) return;
     this.#poller = new Poller<Any>({
       period,
@@ -75,8 +78,8 @@ export class ExternalRunner implements Runner {
   }
 
   async remove(run: Run, isCleanup: boolean): Promise<Step> {
-    this.forget(run.key);
-    if (this.wired.spec.keepOnDeletion) return { outcome: 'skipped', value: this.empty };
+    this.#poller?.forget(run.key);
+    if (this.wired.spec.keepOnDeletion) return { outcome: 'skipped', value: this.#system.valueOf({}) };
     const { call, actual } = await this.#fetch(run, await this.#idsFor(run, isCleanup));
     const items = await this.#prune({}, actual, call, run);
     const step = summarise(items, this.#system.valueOf(actual));
@@ -85,18 +88,6 @@ export class ExternalRunner implements Runner {
 
   async observe(run: Run): Promise<unknown> {
     return this.#system.valueOf((await this.#fetch(run, await this.#idsFor(run, false))).actual);
-  }
-
-  onPrimaryChange(change: Change): void {
-    if (this.#system.generatesIds) this.#ids.onPrimaryChange(change);
-  }
-
-  forget(key: string): void {
-    this.#poller?.forget(key);
-  }
-
-  lead(signal: AbortSignal): void {
-    this.#poller?.start(signal);
   }
 
   /** A late cache must not hide an id that another process recorded, so the primary is read again before a creation. */

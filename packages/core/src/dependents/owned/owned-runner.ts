@@ -13,7 +13,7 @@ import { DesiredObjects, type Wanted } from './desired-objects.js';
 import { carryOut, requireSelected, writerFor } from '../managed-kind.js';
 import { OwnedObjects } from './owned-objects.js';
 import type { ControllerHandle } from '../controller-handle.js';
-import type { Run, Runner, Step } from '../runner.js';
+import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { Source } from '../source.js';
 import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';
 
@@ -27,8 +27,8 @@ type OwnedResult = ItemResult & { readonly isUnseen?: boolean };
 
 /** Single and bulk dependents: writes what `desired` gives, and deletes the primary's other objects of this dependent. */
 export class OwnedRunner implements Runner {
-  readonly source: Source;
-  readonly empty: unknown;
+  readonly sources: readonly Source[];
+  readonly hooks: RunnerHooks = { afterAllReady: (run) => this.#pruneStrays(run) };
   readonly #objects: OwnedObjects;
   readonly #desired: DesiredObjects;
   readonly #writer: ObjectWriter;
@@ -40,12 +40,11 @@ export class OwnedRunner implements Runner {
     private readonly controller: ControllerHandle,
   ) {
     const { spec } = wired;
-    this.empty = spec.role === 'bulk' ? Object.freeze([]) : undefined;
     this.#claimant = { controller, mark: `${controller.spec.name}/${spec.name}`, adopt: spec.adopt };
     this.#writer = writerFor(type, wired, controller);
     this.#objects = new OwnedObjects(type, wired, controller, this.#claimant.mark, this.#writer);
     this.#desired = new DesiredObjects(type, wired);
-    this.source = this.#objects.source;
+    this.sources = [this.#objects.source];
   }
 
   async reconcile(run: Run): Promise<Step> {
@@ -73,7 +72,7 @@ export class OwnedRunner implements Runner {
 
   async remove(run: Run, isCleanup: boolean): Promise<Step> {
     const orphaning = isCleanup && run.primary.metadata.finalizers?.includes('orphan');
-    if (this.wired.spec.keepOnDeletion || orphaning) return { outcome: 'skipped', value: this.empty };
+    if (this.wired.spec.keepOnDeletion || orphaning) return { outcome: 'skipped', value: this.#valueOf([]) };
     await this.#objects.requireCache(run);
     if (isCleanup) await this.#objects.catchUp(run);
     // While the primary lives, a stray may be a renamed dependent's that has yet to claim it.
@@ -92,7 +91,8 @@ export class OwnedRunner implements Runner {
     return problem === undefined ? value : new Unknown('partial', problem, value);
   }
 
-  async pruneStrays(run: Run): Promise<void> {
+  /** Deletes the objects of dependents that the controller no longer declares. */
+  async #pruneStrays(run: Run): Promise<void> {
     const strays = this.#objects.straysOf(run);
     if (strays.length === 0) return;
     const { error } = summarise(await this.#objects.delete(strays, run), undefined);
@@ -104,7 +104,7 @@ export class OwnedRunner implements Runner {
   }
 
   #objectAt(key: string, reread: Reread): Any | undefined {
-    return reread.has(key) ? reread.get(key) : this.source.view.get(key);
+    return reread.has(key) ? reread.get(key) : this.#objects.source.view.get(key);
   }
 
   /** Only a single dependent can tell without `desired` that it has all of its objects. */
@@ -134,7 +134,7 @@ export class OwnedRunner implements Runner {
     let isUnseen = true;
     try {
       if (spec.namespaces || target.namespace !== run.primary.metadata.namespace)
-        await this.source.require(run.key, target.namespace);
+        await this.#objects.source.require(run.key, target.namespace);
       isUnseen = false;
       const result = await this.#write(item, subject, run, reread).catch((error: unknown) => {
         if (isLast || !isConflict(error)) throw error;

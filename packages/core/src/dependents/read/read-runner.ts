@@ -12,15 +12,19 @@ import { Relation } from '../../support/multi-map.js';
 import { Unknown } from '../../support/unknown.js';
 import { keyOfReference, mappedPrimaries } from '../mapped-primaries.js';
 import type { ControllerHandle } from '../controller-handle.js';
-import type { Run, Runner, Step } from '../runner.js';
+import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import { type Query, SelectorIndex } from './selector-index.js';
 import { Source } from '../source.js';
 import { describeChange } from '../steps.js';
 
 /** Read-only dependents and watches: knows which primary reads which object, from whichever side the user states it. */
 export class ReadRunner implements Runner {
-  readonly source: Source;
-  readonly empty = Object.freeze([]);
+  readonly sources: readonly Source[];
+  readonly hooks: RunnerHooks = {
+    beforeDependents: (run) => this.#checkTraced(run),
+    forget: (key) => this.#forget(key),
+  };
+  readonly #source: Source;
   /** Primaries to the objects that they name. */
   readonly #named = new Relation();
   readonly #selected: SelectorIndex;
@@ -38,10 +42,11 @@ export class ReadRunner implements Runner {
     private readonly controller: ControllerHandle,
   ) {
     const { labelSelector: selector, cache: detail = 'full' } = wired.spec;
-    this.source = new Source(controller, { type, selector, detail }, (change, origin) =>
+    this.#source = new Source(controller, { type, selector, detail }, (change, origin) =>
       this.#onChange(change, origin),
     );
-    this.#selected = new SelectorIndex(this.source.view);
+    this.sources = [this.#source];
+    this.#selected = new SelectorIndex(this.#source.view);
   }
 
   async reconcile(run: Run): Promise<Step> {
@@ -50,34 +55,35 @@ export class ReadRunner implements Runner {
 
   remove(run: Run): Promise<Step> {
     // While cleanup goes on, the reconciler may be waiting for one of these objects.
-    if (!run.primary.metadata.deletionTimestamp) this.forget(run.key);
-    return Promise.resolve({ outcome: 'skipped', value: this.empty });
+    if (!run.primary.metadata.deletionTimestamp) this.#forget(run.key);
+    return Promise.resolve({ outcome: 'skipped', value: [] });
   }
 
   async observe(run: Run): Promise<KubernetesObject[]> {
     const { key, primary, context } = run;
     const { toSecondaries, spec } = this.wired;
     if (toSecondaries) await this.#refer(run, await toSecondaries(primary, context));
-    else await this.source.require(key, spec.namespaces ? undefined : primary.metadata.namespace);
+    else await this.#source.require(key, spec.namespaces ? undefined : primary.metadata.namespace);
     const mapped = this.#mapped.leftOf(key);
     const failure = mapped.map((object) => this.#mapperErrors.get(object)).find(Boolean);
     // An owned object goes only after its owner, so it must not hold up that owner's cleanup.
     if (failure && !primary.metadata.deletionTimestamp) throw failure;
-    this.checkCompleteness(run);
-    const { view } = this.source;
+    this.#checkTraced(run);
+    const { view } = this.#source;
     if (!toSecondaries) return view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary));
     // Named objects come in the order of their references.
     const keys = new Set([...this.#named.rightOf(key), ...this.#selected.objectsOf(key).sort()]);
     return [...keys].flatMap((object) => view.get(object) ?? []);
   }
 
-  forget(key: string): void {
+  #forget(key: string): void {
     this.#named.set(key, []);
     this.#selected.set(key, []);
     this.#held.delete(key);
   }
 
-  checkCompleteness(run: Run): void {
+  /** Holds the run's deletions while an object may be this primary's, for all we know, but the mapper throws on it. */
+  #checkTraced(run: Run): void {
     const [object] = this.#untraced;
     if (object === undefined || this.wired.toSecondaries) return;
     this.#held.add(run.key);
@@ -116,7 +122,7 @@ export class ReadRunner implements Runner {
     this.#named.set(key, names);
     this.#selected.set(key, queries);
     const namespaces = new Set([...names.map(parseKey), ...queries].map(({ namespace }) => namespace));
-    for (const namespace of namespaces) await this.source.require(key, namespace);
+    for (const namespace of namespaces) await this.#source.require(key, namespace);
   }
 
   #isNotPredecessors(object: KubernetesObject, primary: KubernetesObject): boolean {

@@ -14,7 +14,7 @@ import { WorkQueue } from '../../support/work-queue.js';
 import { type Member, ownerId } from './contributions.js';
 import { managedSelection } from '../managed-kind.js';
 import type { ControllerHandle } from '../controller-handle.js';
-import type { Run, Runner, Step } from '../runner.js';
+import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { SharedObjects } from './shared-objects.js';
 import { tooManyOwners } from './shared-limit.js';
 import { Source } from '../source.js';
@@ -27,10 +27,15 @@ const BATCH = 512;
 
 /** One controller's side of a shared dependent: its primaries as owners. */
 export class SharedRunner implements Runner, Member {
-  readonly source: Source;
+  readonly sources: readonly Source[];
   readonly resource: ResourceType;
   readonly instance: SharedDependent<Any, Any, unknown>;
-  readonly empty = Object.freeze([]);
+  readonly hooks: RunnerHooks = {
+    onPrimaryChange: (change, origin) => this.#onPrimaryChange(change, origin),
+    lead: (signal) => this.#lead(signal),
+    idle: () => this.#checks.idle(),
+  };
+  readonly #source: Source;
   /** Objects to the primaries that they list as owners, whoever wrote that list. */
   readonly #listing = new Relation();
   /** Objects to check though no primary asks: an owner that is gone has no reconciliation. */
@@ -46,8 +51,9 @@ export class SharedRunner implements Runner, Member {
     this.instance = wired.instance as SharedDependent<Any, Any, unknown>;
     this.resource = controller.spec.resource;
     const selection = managedSelection(objects.type, wired.spec, controller);
-    this.source = new Source(controller, selection, (change, origin) => this.#onChange(change, origin));
-    objects.join(this, this.source);
+    this.#source = new Source(controller, selection, (change, origin) => this.#onChange(change, origin));
+    this.sources = [this.#source];
+    objects.join(this, this.#source);
   }
 
   async reconcile(run: Run): Promise<Step> {
@@ -57,8 +63,8 @@ export class SharedRunner implements Runner, Member {
     if (names.some((key) => !canReference(run.primary.metadata, this.objects.targetOf(key).namespace)))
       await run.requireFinalizer();
     // With namespaces of its own, each object's is checked when it is known.
-    if (this.#ownNamespace(run)) await this.source.require(run.key, this.#ownNamespace(run));
-    else await this.source.view.settled();
+    if (this.#ownNamespace(run)) await this.#source.require(run.key, this.#ownNamespace(run));
+    else await this.#source.view.settled();
     const listed = new Set(this.#listedBy(run.key).map(({ metadata }) => keyOf(metadata)));
     // The others that name this owner are only checked, so that their failures are not its own.
     for (const key of this.#listing.leftOf(run.key)) if (!parts?.has(key) && !listed.has(key)) this.#queueCheck(key);
@@ -71,7 +77,7 @@ export class SharedRunner implements Runner, Member {
 
   async remove(run: Run): Promise<Step> {
     const { contributions } = this.objects;
-    await this.source.require(run.key, this.#ownNamespace(run));
+    await this.#source.require(run.key, this.#ownNamespace(run));
     const earlier = contributions.get(this.#idOf(run.key))?.parts?.keys() ?? [];
     const keys = new Set([...earlier, ...this.#listing.leftOf(run.key)]);
     await contributions.ask(this, run.unparsed);
@@ -80,18 +86,18 @@ export class SharedRunner implements Runner, Member {
     const listed = new Set(this.#listedBy(run.key).map(({ kind, metadata }) => `${kind} ${keyOf(metadata)}`));
     return summarise(
       items.filter(({ subject, error }) => !error || listed.has(subject)),
-      this.empty,
+      [],
     );
   }
 
   async observe(run: Run): Promise<Knowable<Any[]>> {
     const listed = (): Any[] => this.#listedBy(run.key);
-    return this.source
+    return this.#source
       .require(run.key, undefined)
       .then(listed, (error: unknown) => new Unknown('failed', messageOf(error), listed()));
   }
 
-  onPrimaryChange({ key, previous, current }: Change, origin: Origin): void {
+  #onPrimaryChange({ key, previous, current }: Change, origin: Origin): void {
     const { contributions } = this.objects;
     const isSame = previous?.metadata.uid === current?.metadata.uid;
     if (previous && !isSame) this.objects.owners.forget(this.#idOf(key));
@@ -104,10 +110,10 @@ export class SharedRunner implements Runner, Member {
     }
   }
 
-  lead(signal: AbortSignal): void {
+  #lead(signal: AbortSignal): void {
     this.#isLeading = true;
     // The garbage collector may have stripped a deleted owner while no operator ran.
-    for (const [key, object] of this.source.view.entries())
+    for (const [key, object] of this.#source.view.entries())
       if (this.#isOurs(object)) this.#checks.add(key, 'startup', 'backlog');
     this.#checks.open();
     signal.addEventListener('abort', () => {
@@ -117,17 +123,13 @@ export class SharedRunner implements Runner, Member {
     });
   }
 
-  idle(): Promise<void> {
-    return this.#checks.idle();
-  }
-
   #idOf(key: string): string {
     return ownerId(this.resource, key);
   }
 
   /** Copies, and objects whose list was edited, are left out: they may be in another tenant's hands. */
   #listedBy(primary: string): Any[] {
-    return this.source.view
+    return this.#source.view
       .getAll(this.#listing.leftOf(primary))
       .filter((object) => this.objects.owners.isListOurs(object));
   }
@@ -146,7 +148,7 @@ export class SharedRunner implements Runner, Member {
     const parts = this.objects.contributions.get(id)?.parts;
     return mapBounded(keys, BATCH, async (key) => {
       try {
-        await this.source.require(run.key, this.objects.targetOf(key).namespace);
+        await this.#source.require(run.key, this.objects.targetOf(key).namespace);
         run.signal.throwIfAborted();
       } catch (error) {
         return { subject: `${this.objects.type.kind} ${key}`, error: asError(error), isUnread: true };
@@ -189,7 +191,7 @@ export class SharedRunner implements Runner, Member {
 
   async #check(key: string): Promise<void> {
     const { log, operator, spec } = this.controller;
-    const object = this.source.view.get(key);
+    const object = this.#source.view.get(key);
     const round = object && !this.objects.owners.areAllPaused(object) ? await this.objects.sync(key) : undefined;
     if (round?.action && !round.isReported) {
       round.isReported = true;
