@@ -59,7 +59,7 @@ export class DeletionGate {
   async deleteOutside(remove: () => Promise<void>, caller: Caller): Promise<void> {
     requireKnownInputs(caller);
     caller.signal?.throwIfAborted();
-    this.client.assertMayWrite();
+    this.client.assertMayWrite(caller.writer);
     if (!this.client.isPreview) await remove();
   }
 

@@ -25,8 +25,8 @@ export interface ServerClientOptions {
   readonly transport: () => Awaitable<Transport>;
   readonly fieldManager: string;
   readonly observer?: WriteObserver | undefined;
-  /** Throws if no write may be sent. */
-  readonly guard?: (() => void) | undefined;
+  /** Throws if this writer may send no write. It is asked at the last moment before each attempt. */
+  readonly guard?: ((writer: string | undefined) => void) | undefined;
   /** Turns every write into a dry run, and is told of it. */
   readonly preview?: ((write: PreviewedWrite) => void) | undefined;
   readonly onReply?: ((reply: unknown) => void) | undefined;
@@ -68,8 +68,8 @@ export class ServerClient extends Client {
     return this.options.preview !== undefined;
   }
 
-  assertMayWrite(): void {
-    this.options.guard?.();
+  assertMayWrite(writer: string | undefined): void {
+    this.options.guard?.(writer);
   }
 
   transport(): Awaitable<Transport> {
@@ -216,7 +216,7 @@ export class ServerClient extends Client {
     const end = dryRun || preview ? undefined : observer?.beginWrite(type, key, writer);
     let stored: R | undefined;
     try {
-      stored = (await this.#write(type, write, signal)) as R;
+      stored = (await this.#write(type, write, { signal, writer })) as R;
       if (!dryRun) preview?.({ type, key, subresource, after: stored });
       return stored;
     } finally {
@@ -225,9 +225,9 @@ export class ServerClient extends Client {
     }
   }
 
-  #write(type: ResourceType, { method, path, contentType, content }: Write, signal: AbortSignal | undefined) {
+  #write(type: ResourceType, { method, path, contentType, content }: Write, { signal, writer }: RequestOptions & Attributed) {
     const body = contentType === APPLY_TYPE ? applyBody(content) : JSON.stringify(content);
-    const reply = this.#send(type, { method, path, contentType, body, signal, guard: this.options.guard });
+    const reply = this.#send(type, { method, path, contentType, body, signal, guard: () => this.assertMayWrite(writer) });
     return isSecretType(type)
       ? reply.catch((error: unknown) => Promise.reject(withoutSecretValues(error, content)))
       : reply;

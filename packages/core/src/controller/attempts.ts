@@ -4,11 +4,12 @@ import { ApiError } from '../transport/errors.js';
 import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { backoffDelay, jittered } from '../support/backoff.js';
-import type { RunRecord } from './history.js';
+import type { NextRun } from './history.js';
 import type { Ending } from './run/reconciliation.js';
 
 /** Resyncs fall on this many instants, since Node.js keeps a timer list for each distinct delay. */
 const RESYNC_STEPS = 100;
+const randomStep = () => Math.floor(Math.random() * RESYNC_STEPS) / RESYNC_STEPS;
 
 /** Counts each primary's failures in a row, and says when it runs next. */
 export class Attempts {
@@ -28,23 +29,19 @@ export class Attempts {
     primary: KubernetesObject,
     { attempt, isLast }: Context['retry'],
     ending: Ending,
-  ): RunRecord['next'] {
+  ): NextRun | undefined {
     const { retry, resync } = this.spec;
     const { failure, rescheduleAfter } = ending;
     if (failure) this.#failures.set(key, { of: stateOf(primary), count: attempt });
     else this.#failures.delete(key);
-    let next: RunRecord['next'];
-    const consider = (reason: string, milliseconds: number): void => {
+    let next: NextRun | undefined;
+    const consider = (reason: NextRun['reason'], milliseconds: number): void => {
       if (!next || milliseconds < next.milliseconds) next = { reason, milliseconds };
     };
     if (failure && !failure.isTerminal && !isLast)
       consider('retry', Math.max(backoffDelay(retry, attempt), waitAskedBy(failure.error)));
     if (rescheduleAfter !== undefined) consider('reschedule', rescheduleAfter);
-    if (resync > 0)
-      consider(
-        'resync',
-        jittered(resync, () => Math.floor(Math.random() * RESYNC_STEPS) / RESYNC_STEPS),
-      );
+    if (resync > 0) consider('resync', jittered(resync, randomStep));
     return next;
   }
 

@@ -12,7 +12,6 @@ import type { SharedByClass } from '../dependents/role.js';
 import { roleOf } from '../dependents/roles.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
-import { quoteError } from '../resource/quote-error.js';
 import { isOfType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import { type Cancel, systemClock } from '../support/clock.js';
 import { RecentMap } from '../support/recent-map.js';
@@ -20,17 +19,19 @@ import { type Work, WorkQueue } from '../support/work-queue.js';
 import { NEW_TRACE, traced } from '../telemetry/tracing.js';
 import { Attempts } from './attempts.js';
 import { isHeldBy, unclaimedFinalizers } from './finalizers.js';
-import type { History, RunRecord } from './history.js';
+import type { History, NextRun } from './history.js';
 import { MissedCleanups } from './missed-cleanups.js';
 import { NamespaceScope } from './namespace-scope.js';
-import { primaryEvent } from './primary-events.js';
 import { Superseded } from './run/primary-writer.js';
 import { type Ending, failureOf, Reconciliation } from './run/reconciliation.js';
 import { RunReporter } from './run-reporter.js';
-import { RunState, writerOf } from './run/run-state.js';
+import { RunState } from './run/run-state.js';
 import { StatusWriter } from './run/status-writer.js';
 import { Verdicts, type Voter } from './verdicts.js';
 import type { Preview } from './preview.js';
+import { Triggering } from './triggering.js';
+import type { TriggerReason } from '../dependents/trigger-reason.js';
+import { ALL_KEYS, type ClaimListener, type KeySet, type WorkClaim } from '../leadership/work-claim.js';
 
 /** The state that the controllers of one operator share. */
 export interface Siblings {
@@ -41,16 +42,17 @@ export interface Siblings {
   readonly verdicts: Map<string, Verdicts>;
 }
 
-/** No event tells a primary that is gone when its dependents are. */
+/** A primary that is gone gets no events when its dependents go, so its cleanup looks again after this long. */
 const RECHECK_MISSED_CLEANUP = 1000;
 
-/** Turns the events of one kind of primary, and of its dependents, into reconciliations. */
-export class Controller implements ControllerHandle {
+/** Reconciles one kind of primary. An event goes from a cache to `#onChange`, `Triggering`, the queue and `#process`. */
+export class Controller implements ControllerHandle, ClaimListener {
   readonly spec: ControllerSpec;
   readonly primaries: CacheView;
   readonly log: Logger;
   readonly #scope: NamespaceScope;
   readonly #queue: WorkQueue;
+  readonly #triggering: Triggering;
   readonly #workflow: Workflow;
   readonly #reconciliation: Reconciliation;
   readonly #attempts: Attempts;
@@ -63,13 +65,15 @@ export class Controller implements ControllerHandle {
   readonly #loggedWarnings = new RecentMap<true>(100);
   readonly #cleanups = new Map<string, { isUserDone: boolean }>();
   readonly #timeouts = new Set<Cancel>();
-  /** Present while this process may reconcile. */
-  #term: AbortController | undefined;
+  /** Present while the controller is running and this replica holds a key. It ends the work that runners do by themselves. */
+  #active: AbortController | undefined;
+  #isStopping = false;
 
   constructor(
     private readonly wired: WiredController,
     readonly operator: OperatorHandle,
     readonly cluster: Cluster,
+    private readonly claim: WorkClaim,
     log: Logger,
     siblings: Siblings,
   ) {
@@ -99,6 +103,7 @@ export class Controller implements ControllerHandle {
       run: (work) => this.#process(work),
       onAdded: () => this.#reporter.queued(),
     });
+    this.#triggering = new Triggering(this, this.#queue, this.#missedCleanups);
     this.#reporter = new RunReporter(this, this.#queue, siblings.preview);
   }
 
@@ -117,30 +122,43 @@ export class Controller implements ControllerHandle {
     for (const { runner } of this.#workflow.stages) for (const { view } of runner.sources) await view.settled();
   }
 
-  /** Starts to reconcile, beginning with every primary. */
-  lead(): void {
-    if (this.#term) return;
-    const { signal } = (this.#term = new AbortController());
+  /** From now on it reconciles the primaries whose keys this replica holds. */
+  startRunning(): void {
+    this.claim.listeners.add(this);
+    if (this.claim.holdsAny) this.onGained((key) => this.claim.holds(key));
+  }
+
+  /** Starts nothing more. Runs in progress go on, unless their key is lost. */
+  stopRunning(): void {
+    this.#isStopping = true;
+    this.#deactivate();
+  }
+
+  mayRun(key: string): boolean {
+    return this.#active !== undefined && this.claim.holds(key);
+  }
+
+  onGained(keys: KeySet): void {
+    if (this.#isStopping) return;
+    const wasActive = this.#active !== undefined;
+    const { signal } = (this.#active ??= new AbortController());
+    for (const [key, primary] of this.primaries.entries()) if (keys(key)) this.#triggering.onPrimaryFound(key, primary);
+    if (wasActive) return;
     // Polls listen to it, as many at once as the user allows.
     setMaxListeners(0, signal);
-    for (const [key, primary] of this.primaries.entries()) this.#onPrimaryFound(key, primary);
     for (const { runner } of this.#workflow.stages) runner.hooks.lead?.(signal);
     this.#queue.open();
   }
 
-  /** Starts nothing more. Runs in progress go on. */
-  standBy(): void {
-    this.#term?.abort(new Error('the operator has stopped reconciling'));
-    this.#term = undefined;
-    this.#queue.close();
-    this.#missedCleanups.clear();
+  onLost(keys: KeySet, why: string): void {
+    this.#missedCleanups.clear(keys);
+    if (!this.claim.holdsAny) this.#deactivate();
+    else for (const [key] of this.primaries.entries()) if (keys(key)) this.#forget(key);
+    this.abortRuns(keys, why);
   }
 
-  /** Aborts one primary's run, or all. */
-  abortRuns(reason: string, key?: string): void {
-    for (const run of this.#reporter.active.keys()) {
-      if (run.key === (key ?? run.key)) run.abort.abort(new Superseded(reason));
-    }
+  abortRuns(keys: KeySet, why: string): void {
+    for (const run of this.#reporter.active.keys()) if (keys(run.key)) run.abort.abort(new Superseded(why));
   }
 
   /** Resolves when nothing runs or is queued. */
@@ -150,7 +168,7 @@ export class Controller implements ControllerHandle {
   }
 
   close(): void {
-    this.standBy();
+    this.stopRunning();
     // The timer of a run that never returns would keep the process alive.
     for (const cancel of this.#timeouts) cancel();
     this.#scope.close();
@@ -162,11 +180,9 @@ export class Controller implements ControllerHandle {
     this.#scope.set(namespaces);
   }
 
-  /** False if the primary is unknown, or this process does not lead. */
-  trigger(key: string, reason: string, writer?: string): boolean {
-    if (!this.#term || !this.primaries.get(key)) return false;
-    if (writer === undefined || writer !== writerOf(this, key)) this.#queue.add(key, reason);
-    return true;
+  /** False if the primary is unknown, or this replica does not hold its key. */
+  trigger(key: string, reason: TriggerReason, writer?: string): boolean {
+    return this.#triggering.onRequest(key, reason, writer);
   }
 
   /** What keeps the controller from doing all of its work. The caches of the `ignored` kinds are left out. */
@@ -183,6 +199,13 @@ export class Controller implements ControllerHandle {
     return unclaimedFinalizers(this.#operatorSpec, this.spec.resource, primary);
   }
 
+  #deactivate(): void {
+    this.#active?.abort(new Error('the operator has stopped reconciling'));
+    this.#active = undefined;
+    this.#queue.close();
+    this.#missedCleanups.clear(ALL_KEYS);
+  }
+
   #watch(namespaces: Namespaces): void {
     this.primaries.watch(namespaces);
     for (const { spec, runner } of this.#workflow.stages)
@@ -190,35 +213,13 @@ export class Controller implements ControllerHandle {
   }
 
   #onChange(change: Change, origin: Origin): void {
-    const { key, previous, current, writer } = change;
+    const { key, previous, current } = change;
     // Its dependents' caches go too, which the run would report as a failure.
-    if (origin === 'dropped') this.abortRuns('its namespace is no longer watched', key);
+    if (origin === 'dropped') this.abortRuns((other) => other === key, 'its namespace is no longer watched');
     if (previous && !current) this.#verdicts.withdraw(this.#voter, key);
     if (previous && previous.metadata.uid !== current?.metadata.uid) this.#forget(key);
-    if (this.#term && origin === 'event') this.#missedCleanups.notice(change);
-    if (this.#missedCleanups.get(key)) this.#queue.add(key, 'it was deleted past its finalizer');
     for (const { runner } of this.#workflow.stages) runner.hooks.onPrimaryChange?.(change, origin);
-    if (!current || !this.#term) return;
-    if (origin === 'loaded') return this.#onPrimaryFound(key, current);
-    const event = primaryEvent(previous, current, this.spec, writer !== undefined && writer === writerOf(this, key));
-    const predecessor = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
-    if (event && (!event.isFilterable || this.#passesFilter(key, current, predecessor)))
-      this.#queue.add(key, event.reason);
-  }
-
-  #onPrimaryFound(key: string, primary: KubernetesObject): void {
-    if (primary.metadata.deletionTimestamp || this.#passesFilter(key, primary, undefined))
-      this.#queue.add(key, 'startup', 'backlog');
-  }
-
-  #passesFilter(resource: string, primary: KubernetesObject, previous: KubernetesObject | undefined): boolean {
-    try {
-      return this.spec.filter?.(primary, previous) ?? true;
-    } catch (error) {
-      const cause = quoteError(this.spec.resource, error);
-      this.log.error(`The filter threw, so the event is kept: ${cause}`, { resource });
-      return true;
-    }
+    this.#triggering.onPrimaryChange(change, origin);
   }
 
   #forget(key: string): void {
@@ -249,11 +250,11 @@ export class Controller implements ControllerHandle {
       work.reasons,
       this.#attempts.begin(key, primary),
     );
-    await this.#observed(run, work, async () => {
+    await this.#traceAndReport(run, work, async () => {
       const ending = await this.#execute(run, work);
       if (this.#missedCleanups.get(key)) return { ending };
       const isStillOurs = this.primaries.get(key)?.metadata.uid === primary.metadata.uid;
-      const next = isStillOurs && this.#term ? this.#attempts.end(key, primary, run.retry, ending) : undefined;
+      const next = isStillOurs && this.mayRun(key) ? this.#attempts.end(key, primary, run.retry, ending) : undefined;
       // The run may have indexed references, or begun polling, after the primary had gone.
       if (!this.primaries.get(key)) this.#forget(key);
       return { ending, next };
@@ -275,8 +276,8 @@ export class Controller implements ControllerHandle {
     const finish = (): void => {
       this.#missedCleanups.delete(key);
       this.#forget(key);
-      const successor = this.#term && this.primaries.get(key);
-      if (successor) this.#onPrimaryFound(key, successor);
+      const successor = this.mayRun(key) && this.primaries.get(key);
+      if (successor) this.#triggering.onPrimaryFound(key, successor);
     };
     let failure: Ending['failure'];
     try {
@@ -286,11 +287,11 @@ export class Controller implements ControllerHandle {
     } catch (error) {
       failure = failureOf(run, error, 'CleanupFailed');
     }
-    await this.#observed(run, work, async () => {
+    await this.#traceAndReport(run, work, async () => {
       const ending = failure ? { failure } : await this.#execute(run, work);
       const rescheduleAfter = ending.waiting ? (ending.rescheduleAfter ?? RECHECK_MISSED_CLEANUP) : undefined;
       const next = this.#attempts.end(key, primary, run.retry, { ...ending, rescheduleAfter });
-      if (next && next.reason !== 'resync' && this.#term && !this.primaries.get(key)) return { ending, next };
+      if (next && next.reason !== 'resync' && this.mayRun(key) && !this.primaries.get(key)) return { ending, next };
       if (ending.failure ?? ending.waiting)
         run.context.log.error('It is gone, and its cleanup is given up unfinished.');
       finish();
@@ -299,10 +300,10 @@ export class Controller implements ControllerHandle {
   }
 
   /** Traces and reports a run, and sets the timer that it asks for. */
-  #observed(
+  #traceAndReport(
     run: RunState,
     work: Work,
-    task: () => Promise<{ ending: Ending; next?: RunRecord['next'] }>,
+    task: () => Promise<{ ending: Ending; next?: NextRun | undefined }>,
   ): Promise<void> {
     const { key } = run;
     const attributes = () => ({
@@ -315,8 +316,7 @@ export class Controller implements ControllerHandle {
       this.#verdicts.runStarted(this.#voter, key);
       const { ending, next } = await task();
       this.#verdicts.runEnded(this.#voter, key);
-      if (next)
-        this.#queue.addAfter(key, next.milliseconds, next.reason, next.reason === 'resync' ? 'backlog' : 'change');
+      if (next) this.#triggering.schedule(key, next);
       this.#reporter.ended(run, ending, next);
     };
     return traced(`reconcile ${this.spec.name}`, attributes, reported, NEW_TRACE);

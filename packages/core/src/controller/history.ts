@@ -26,7 +26,12 @@ export interface RunRecord {
   }[];
   readonly actions: readonly Action[];
   /** The timer that it set. */
-  readonly next: { readonly reason: string; readonly milliseconds: number } | undefined;
+  readonly next: NextRun | undefined;
+}
+
+export interface NextRun {
+  readonly reason: 'retry' | 'reschedule' | 'resync';
+  readonly milliseconds: number;
 }
 
 const MOST_PRIMARIES = 500;

@@ -2,10 +2,9 @@ import { isPaused } from '../apply/marks.js';
 import type { Change } from '../cache/store.js';
 import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
-import { systemClock } from '../support/clock.js';
+import { systemClock, timestamp } from '../support/clock.js';
 import { RecentMap } from '../support/recent-map.js';
 import { isHeldBy } from './finalizers.js';
-import { timestamp } from '../support/clock.js';
 
 /** The server gives up on a request after this long, so no deletion that began before the finalizer can end later. */
 const LONGEST_REQUEST = 60_000;
@@ -45,8 +44,8 @@ export class MissedCleanups {
     this.#primaries.delete(key);
   }
 
-  /** Another leader may give the name to a new primary, whose objects a later cleanup would take. */
-  clear(): void {
-    this.#primaries.clear();
+  /** Another replica may give the name to a new primary, whose objects a later cleanup would take. */
+  clear(keys: (key: string) => boolean): void {
+    for (const key of this.#primaries.keys()) if (keys(key)) this.#primaries.delete(key);
   }
 }

@@ -1,11 +1,12 @@
 import type { KubernetesObject } from '../resource/object.js';
 import type { Verdict } from './status.js';
+import type { TriggerReason } from '../dependents/trigger-reason.js';
 
 /** One of the controllers that write the conditions of a kind. */
 export interface Voter {
   readonly name: string;
   isQueued(key: string): boolean;
-  trigger(key: string, reason: string): void;
+  trigger(key: string, reason: TriggerReason): void;
 }
 
 interface VoterState {
@@ -64,7 +65,7 @@ export class Verdicts {
   /** The primary has left one controller's watch. The others may have waited for its verdict, or repeated it. */
   withdraw(voter: Voter, key: string): void {
     if (!this.#stateOf(voter)) return;
-    for (const other of this.#voters.keys()) if (other !== voter) other.trigger(key, `it left ${voter.name}`);
+    for (const other of this.#voters.keys()) if (other !== voter) other.trigger(key, { leftController: voter.name });
   }
 
   /** Nothing is kept for the only controller of a kind. */

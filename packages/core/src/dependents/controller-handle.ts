@@ -7,6 +7,7 @@ import type { ControllerSpec } from '../spec/specs.js';
 import type { Redactor } from '../support/redactor.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import type { TriggerReason } from './trigger-reason.js';
 
 /** A controller, as its runners and its runs see it. */
 export interface ControllerHandle {
@@ -16,7 +17,7 @@ export interface ControllerHandle {
   readonly primaries: CacheView;
   readonly log: Logger;
   /** Queues a primary, unless `writer` says that the change was its own. */
-  trigger(key: string, reason: string, writer?: string): void;
+  trigger(key: string, reason: TriggerReason, writer?: string): void;
 }
 
 /** What all the controllers of one operator have in common. */

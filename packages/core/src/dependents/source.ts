@@ -50,7 +50,7 @@ export class Source {
   }
 
   #wakeRefused(): void {
-    const reason = `the watch on ${qualifiedName(this.view.type)} changed state`;
+    const reason = { watchChanged: qualifiedName(this.view.type) };
     for (const primary of this.#refused) this.controller.trigger(primary, reason);
     this.#refused.clear();
   }

@@ -1,6 +1,5 @@
 import type { Outcome } from '../api/context.js';
 import type { Drift } from '../apply/object-writer.js';
-import type { Change } from '../cache/store.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { messageOf, TerminalError } from '../support/errors.js';
 import type { ControllerHandle } from './controller-handle.js';
@@ -85,8 +84,4 @@ function describeFight(subject: string, drift: Drift | undefined): string {
     `Field manager "${manager}" keeps changing ${field} of ${subject}, so repairs are slowed down. ` +
     `To leave it to them, add keep.field(${rule}) to the dependent, or keep.items for a part of a list.`
   );
-}
-
-export function describeChange(kind: string, { key, previous, current }: Change): string {
-  return `${kind} ${key} ${current ? (previous ? 'changed' : 'was created') : 'was deleted'}`;
 }

@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
 import { Triggers } from '../api/triggers.js';
 import { DeletionGate } from '../apply/deletion.js';
 import { Cluster } from '../cluster/cluster.js';
 import { Client } from '../client/client.js';
-import { connect, type Connection } from '../transport/connect.js';
+import { connect, type Connection, type ConnectOptions } from '../transport/connect.js';
 import type { Preview } from '../controller/preview.js';
 import type { InjectionToken, OperatorDefinition } from '../api/definition.js';
 import { type Configuration, resolveConfiguration, type ResolveOptions } from './resolve-configuration.js';
@@ -22,13 +24,13 @@ import { RedactingLogger } from '../telemetry/redacting-logger.js';
 import { WinstonLogger } from '../telemetry/winston-logger.js';
 import { OperatorContainer, type Wiring } from './container.js';
 import type { ServerClientOptions } from '../client/server-client.js';
+import { primaryOfWriter } from '../controller/run/run-state.js';
+import { Leadership, type WorkClaim } from '../leadership/work-claim.js';
 
 export interface AssemblyOptions extends ResolveOptions {
   /** Reads no kubeconfig, and refuses every request: for tools that only look at an operator. */
   readonly offline?: boolean | undefined;
   readonly preview?: Preview | undefined;
-  /** Throws if no write may be sent. */
-  readonly guard?: (() => void) | undefined;
 }
 
 /** An operator with all its parts built, and nothing started. */
@@ -39,6 +41,7 @@ export interface Assembly {
   /** Absent when offline. */
   readonly connection: Connection | undefined;
   readonly cluster: Cluster;
+  readonly claim: WorkClaim;
   readonly controllers: readonly Controller[];
   readonly triggers: Triggers;
   readonly log: Logger;
@@ -60,23 +63,19 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   const metrics = new Metrics();
 
   // A missing kubeconfig is reported only if the code is right, so that mistakes show on any machine.
-  let connection: Connection | undefined;
-  let unreachable: unknown = new StartupError('This command does not talk to a cluster.');
-  if (!options.offline) {
-    connection = await connectTo(spec, options, { log, metrics, redactor }).catch(
-      (error: unknown) => void (unreachable = error),
-    );
-  }
-  const transport = () => connection?.transport ?? Promise.reject(unreachable);
-  const { guard, preview } = options;
+  const connecting = connectTo(spec, options, { log, metrics, redactor });
+  const connection = await connecting.catch(() => undefined);
+  const claim = claimOf(spec, connection, log, metrics);
+  const transport = () => connection?.transport ?? connecting.then((failed) => failed.transport);
+  const guard = (writer: string | undefined) => claim.assertMayWrite(writer && primaryOfWriter(writer));
+  const { preview } = options;
   const hooks: Pick<ServerClientOptions, 'preview' | 'onReply'> | undefined = preview && {
     preview: (write) => connection && preview.onWrite(write, connection.transport),
     onReply: (reply) => preview.onReply(reply),
   };
   const cluster = new Cluster({ transport, fieldManager: spec.name, guard, ...hooks }, log, metrics);
 
-  const controllers: Controller[] = [];
-  const triggers = new ControllerTriggers(controllers);
+  const triggers = new ControllerTriggers();
   const builtIns = new Map<InjectionToken, unknown>([
     [Logger, log],
     [Client, cluster.client],
@@ -91,7 +90,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   const wiring = container.wire(builtIns);
   if (!connection && !options.offline) {
     await wiring.dispose().catch(() => {});
-    throw unreachable;
+    await connecting;
   }
 
   const operator: OperatorHandle = {
@@ -104,27 +103,28 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   };
   const shared = new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled));
   const siblings = { operatorSpec: spec, shared, preview, verdicts: new Map() };
-  controllers.push(...wiring.controllers.map((wired) => new Controller(wired, operator, cluster, log, siblings)));
-  return { configuration, spec, wiring, connection, cluster, controllers, triggers, log, metrics, redactor };
+  const controllers = wiring.controllers.map((wired) => new Controller(wired, operator, cluster, claim, log, siblings));
+  triggers.controllers = controllers;
+  return { configuration, spec, wiring, connection, cluster, claim, controllers, triggers, log, metrics, redactor };
 }
 
 async function connectTo(
   spec: OperatorSpec,
-  { env }: AssemblyOptions,
+  { env, offline }: AssemblyOptions,
   { log, metrics, redactor }: Pick<Assembly, 'log' | 'metrics' | 'redactor'>,
 ): Promise<Connection> {
-  let host = '';
-  const onResponse = (method: string, code: number | string) => metrics.requests.inc({ code, method, host });
-  const connection = await connect({
-    ...spec.client,
-    env,
-    userAgent: `${spec.name} kube-tender`,
-    redactor,
-    log,
-    onResponse,
-  });
-  host = new URL(connection.transport.server).host;
-  return connection;
+  if (offline) throw new StartupError('This command does not talk to a cluster.');
+  const observe: ConnectOptions['observe'] = (host) => (method, code) => metrics.requests.inc({ code, method, host });
+  return connect({ ...spec.client, env, userAgent: `${spec.name} kube-tender`, redactor, log, observe });
+}
+
+function claimOf({ leaderElection }: OperatorSpec, connection: Connection | undefined, log: Logger, metrics: Metrics) {
+  if (!leaderElection.enabled || !connection) return new Leadership(undefined);
+  const { name, namespace = connection.namespace ?? 'default' } = leaderElection;
+  const identity = `${hostname()}_${randomUUID()}`;
+  const claim = new Leadership({ ...leaderElection, transport: connection.transport, identity, namespace, log });
+  metrics.onScrape(() => metrics.leader.set({ name }, Number(claim.elector?.isLeader)));
+  return claim;
 }
 
 /** Switched-off controllers count: their objects are not strays. */
@@ -143,12 +143,11 @@ function declaredMarks({ controllers }: OperatorSpec, wiring: Wiring): OperatorH
 }
 
 class ControllerTriggers extends Triggers {
-  constructor(private readonly controllers: readonly Controller[]) {
-    super();
-  }
+  /** Empty until they are built, since the reconcilers that they are built from may inject this. */
+  controllers: readonly Controller[] = [];
 
   reconcile(kind: ResourceType, primary: ObjectKey, reason = 'a trigger in code'): boolean {
     const ofKind = this.controllers.filter(({ spec }) => isOfType(spec.resource, kind));
-    return ofKind.map((controller) => controller.trigger(keyOf(primary), reason)).includes(true);
+    return ofKind.map((controller) => controller.trigger(keyOf(primary), { fromUser: reason })).includes(true);
   }
 }

@@ -5,6 +5,7 @@ import type { ObjectKey } from '../resource/object.js';
 import { messageOf, StartupError } from '../support/errors.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { Explanation } from './explanation.js';
+import type { Component } from '../support/component.js';
 
 export interface Endpoints {
   readonly metrics: Metrics;
@@ -20,31 +21,38 @@ interface Reply {
 }
 
 /** /healthz, /readyz and /metrics, and /explain for callers on loopback. */
-export class HttpServer {
-  private constructor(private readonly server: Server) {}
+export class HttpServer implements Component {
+  readonly #server: Server;
 
-  static async listen(host: string | undefined, port: number, endpoints: Endpoints): Promise<HttpServer> {
-    const server = createServer((request, response) => {
+  constructor(
+    private readonly host: string | undefined,
+    private readonly wantedPort: number,
+    endpoints: Endpoints,
+  ) {
+    this.#server = createServer((request, response) => {
       void route(request, endpoints)
         .catch((): Reply => ({ status: 500, body: 'internal error\n' }))
         .then(({ status, body, type = 'text/plain; charset=utf-8' }) => {
           response.writeHead(status, { 'content-type': type, 'x-content-type-options': 'nosniff' }).end(body);
         });
     });
-    await once(server.listen({ host, port }), 'listening').catch((cause: unknown) => {
-      const mend = 'Set http.port (OPERATOR_HTTP__PORT) to another port, or to 0 for any free one.';
-      throw new StartupError(`Cannot serve health and metrics: ${messageOf(cause)}. ${mend}`, { cause });
+  }
+
+  async start(): Promise<void> {
+    await once(this.#server.listen({ host: this.host, port: this.wantedPort }), 'listening').catch((cause: unknown) => {
+      const advice = 'Set http.port (OPERATOR_HTTP__PORT) to another port, or to 0 for any free one.';
+      throw new StartupError(`Cannot serve health and metrics: ${messageOf(cause)}. ${advice}`, { cause });
     });
-    return new HttpServer(server);
   }
 
-  get port(): number {
-    return (this.server.address() as AddressInfo).port;
+  get port(): number | undefined {
+    return (this.#server.address() as AddressInfo | null)?.port;
   }
 
-  async close(): Promise<void> {
-    const closed = once(this.server.close(), 'close');
-    this.server.closeAllConnections();
+  async stop(): Promise<void> {
+    if (!this.#server.listening) return;
+    const closed = once(this.#server.close(), 'close');
+    this.#server.closeAllConnections();
     await closed;
   }
 }

@@ -11,7 +11,7 @@ import type { Logger } from '../telemetry/logger.js';
 import { toKubeConfig } from './auth/client-node.js';
 import { usesPlugin } from './auth/credentials.js';
 import { oneLine } from './failures.js';
-import { HttpTransport, type Liveness } from './http/http-transport.js';
+import { HttpTransport, type HttpTransportOptions, type Liveness } from './http/http-transport.js';
 import { addressOf, readKubeconfig, serverOf, type Target } from './auth/kubeconfig.js';
 import { proxyFor } from './http/proxy.js';
 import { Routes } from './http/route.js';
@@ -29,8 +29,8 @@ export interface ConnectOptions {
   readonly userAgent: string;
   readonly redactor: Redactor;
   readonly log: Logger;
-  /** Called once for each attempt, watches included. */
-  readonly onResponse?: ((method: string, code: number | '<error>') => void) | undefined;
+  /** Takes the server's host, and gives what is called once for each attempt, watches included. */
+  readonly observe?: (host: string) => HttpTransportOptions['onResponse'];
   readonly serviceAccountFolder?: string;
   readonly liveness?: Liveness;
   /** Times the re-reading of credentials. */
@@ -71,9 +71,10 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
       throw new StartupError(`Cannot use the ${target.origin}: ${oneLine(messageOf(cause))}`, { cause });
     });
   }
+  const onResponse = options.observe?.(target.server.host);
   let kubeConfig: Promise<KubeConfig> | undefined;
   return {
-    transport: new HttpTransport({ ...options, server: addressOf(target.server), routes }),
+    transport: new HttpTransport({ ...options, server: addressOf(target.server), routes, onResponse }),
     inCluster: source.inCluster,
     inPod: Boolean(options.env.KUBERNETES_SERVICE_HOST),
     namespace: target.namespace,

@@ -43,7 +43,7 @@ export function folderWith(files: Record<string, string | Buffer> = {}) {
 /** Connects with an empty home, so that the user's own kubeconfig is out of reach. */
 export async function open(options: Partial<ConnectOptions>) {
   const defaults = { requestTimeout: 20_000, userAgent: 'test', redactor: new Redactor(), log: new Lines() };
-  const connection = await connect({ ...defaults, ...options, env: { HOME: folderWith(), ...options.env } });
+  const connection = await connect({ ...defaults, ...options, observe: () => options.onResponse, env: { HOME: folderWith(), ...options.env } });
   afterTest(() => connection.transport.close());
   return connection;
 }

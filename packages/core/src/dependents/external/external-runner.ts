@@ -56,7 +56,7 @@ export class ExternalRunner implements Runner {
       together: this.#system.fetchesAll,
       fetch: (primaries, signal) => this.#poll(primaries, signal),
       onChange: (key, error) =>
-        controller.trigger(key, error ? `polling ${name} failed` : `polling ${name} found a change`),
+        controller.trigger(key, { polled: name, failed: Boolean(error) }),
     });
   }
 
@@ -175,7 +175,7 @@ export class ExternalRunner implements Runner {
   async #apply(name: string, desired: unknown, actual: Record<string, unknown>, call: Call, run: Run) {
     const before = own(actual, name);
     const matches = before !== undefined && this.#system.matches(before, desired);
-    if (!matches && this.#mayWrite(call)) setOwn(actual, name, await this.#system.apply(name, desired, before, call));
+    if (!matches && this.#mayWrite(call, run)) setOwn(actual, name, await this.#system.apply(name, desired, before, call));
     const after = own(actual, name);
     const id = after === undefined ? undefined : this.#system.idOf(after);
     if (id !== undefined && (id !== own(call.ids, name) || this.#ids.needsRecord(run, name)))
@@ -190,9 +190,9 @@ export class ExternalRunner implements Runner {
   }
 
   /** The lease fences outside systems too. A preview only says what it would do. */
-  #mayWrite({ signal }: Call): boolean {
+  #mayWrite({ signal }: Call, { writer }: Run): boolean {
     signal.throwIfAborted();
-    this.controller.cluster.client.assertMayWrite();
+    this.controller.cluster.client.assertMayWrite(writer);
     return !this.controller.cluster.client.isPreview;
   }
 }

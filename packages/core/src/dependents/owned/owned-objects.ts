@@ -21,7 +21,7 @@ import { mappedPrimaries } from '../mapped-primaries.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run } from '../runner.js';
 import { Source } from '../source.js';
-import { CONFLICT_ATTEMPTS, describeChange, type ItemResult, ITEMS_AT_ONCE, report } from '../steps.js';
+import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report } from '../steps.js';
 
 type Any = KubernetesObject;
 
@@ -179,7 +179,7 @@ export class OwnedObjects {
     const before = previous ? this.#index(previous, key, 'delete') : [];
     const after = current ? this.#index(current, key, 'add') : [];
     if (origin !== 'event' || before.length + after.length === 0) return;
-    const reason = describeChange(this.type.kind, change);
+    const reason = { kind: this.type.kind, secondary: change };
     const isMeddling = !current && writer === undefined && !previous?.metadata.deletionTimestamp;
     if (isMeddling && before.some((owner) => this.controller.primaries.get(owner)))
       this.writer.noteDeletedByOthers(key);

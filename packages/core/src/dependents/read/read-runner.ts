@@ -15,7 +15,6 @@ import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import { type Query, SelectorIndex } from './selector-index.js';
 import { Source } from '../source.js';
-import { describeChange } from '../steps.js';
 
 /** Read-only dependents and watches: knows which primary reads which object, from whichever side the user states it. */
 export class ReadRunner implements Runner {
@@ -99,7 +98,7 @@ export class ReadRunner implements Runner {
     else if (origin === 'loaded') this.#untraced.add(key);
     if (this.#untraced.size > 0) return;
     for (const primary of this.#held)
-      this.controller.trigger(primary, `the mapper of ${this.wired.spec.name} recovered`);
+      this.controller.trigger(primary, { mapperRecovered: this.wired.spec.name });
     this.#held.clear();
   }
 
@@ -137,7 +136,7 @@ export class ReadRunner implements Runner {
     this.#trace(key, origin);
     // A cache that fills late brings objects of which running primaries have heard nothing.
     if (origin === 'dropped' || (origin === 'event' && !this.#passesFilter(change))) return;
-    const reason = describeChange(this.type.kind, change);
+    const reason = { kind: this.type.kind, secondary: change };
     for (const primary of new Set([...affected, ...this.#mapped.rightOf(key)])) {
       this.controller.trigger(primary, reason, change.writer);
     }

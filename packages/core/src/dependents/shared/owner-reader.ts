@@ -98,7 +98,7 @@ export class OwnerReader {
     if (!object) return { state: 'gone' };
     if (object instanceof Error) return { state: 'unreadable', error: object };
     const contribution = await this.#calls.run(() => this.contributions.ask(member, object));
-    if (contribution.isNews) member.controller?.trigger(keyOf(object.metadata), 'its contributions changed');
+    if (contribution.isNews) member.controller?.trigger(keyOf(object.metadata), 'contributionsChanged');
     const { deletionTimestamp, finalizers } = object.metadata;
     return {
       state: 'present',

@@ -18,7 +18,7 @@ import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { SharedObjects } from './shared-objects.js';
 import { tooManyOwners } from './shared-limit.js';
 import { Source } from '../source.js';
-import { describeChange, type ItemResult, report, summarise } from '../steps.js';
+import { type ItemResult, report, summarise } from '../steps.js';
 
 type Any = KubernetesObject;
 
@@ -177,7 +177,7 @@ export class SharedRunner implements Runner, Member {
     ) {
       this.objects.writer.noteDeletedByOthers(key);
     }
-    const reason = describeChange(this.objects.type.kind, change);
+    const reason = { kind: this.objects.type.kind, secondary: change };
     const contributors = this.objects.contributions.contributorsTo(key).flatMap((id) => {
       const contribution = this.objects.contributions.get(id);
       return contribution?.member === this ? keyOf(contribution.owner) : [];

@@ -1,0 +1,93 @@
+import { isPaused } from '../apply/marks.js';
+import type { Origin } from '../cache/cache-view.js';
+import type { Change } from '../cache/store.js';
+import type { ControllerHandle } from '../dependents/controller-handle.js';
+import { describeReason, type TriggerReason } from '../dependents/trigger-reason.js';
+import type { KubernetesObject } from '../resource/object.js';
+import { quoteError } from '../resource/quote-error.js';
+import type { WorkQueue } from '../support/work-queue.js';
+import { isHeldBy } from './finalizers.js';
+import type { NextRun } from './history.js';
+import type { MissedCleanups } from './missed-cleanups.js';
+import { writerOf } from './run/run-state.js';
+import { keepsConditions } from './run/status-writer.js';
+import { isOnlyNewVerdict } from './status.js';
+
+/** Decides what gets a primary reconciled. It stands between the caches and the queue, and nothing else adds to that. */
+export class Triggering {
+  constructor(
+    private readonly controller: ControllerHandle & { mayRun(key: string): boolean },
+    private readonly queue: WorkQueue,
+    private readonly missedCleanups: MissedCleanups,
+  ) {}
+
+  /** The cache of primaries has changed. */
+  onPrimaryChange(change: Change, origin: Origin): void {
+    const { key, previous, current } = change;
+    if (!this.controller.mayRun(key)) return;
+    if (origin === 'event') this.missedCleanups.notice(change);
+    if (this.missedCleanups.get(key)) this.queue.add(key, describeReason('cleanupMissed'));
+    if (!current) return;
+    if (origin === 'loaded') return this.onPrimaryFound(key, current);
+    const before = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
+    const reason = this.#reasonFor(before, current, this.#isOwnWrite(key, change.writer));
+    if (!reason || (isFilterable(reason) && !this.#passesFilter(key, current, before))) return;
+    this.queue.add(key, describeReason(reason));
+  }
+
+  /** The primary is new to this replica, but not to the cluster: a cache was filled, or its key was gained. */
+  onPrimaryFound(key: string, primary: KubernetesObject): void {
+    if (primary.metadata.deletionTimestamp || this.#passesFilter(key, primary, undefined))
+      this.queue.add(key, describeReason('startup'), 'backlog');
+  }
+
+  /** A dependent, another controller or the user's code asks for a run. False if the primary cannot run here. */
+  onRequest(key: string, reason: TriggerReason, writer?: string): boolean {
+    if (!this.controller.mayRun(key) || !this.controller.primaries.get(key)) return false;
+    if (!this.#isOwnWrite(key, writer)) this.queue.add(key, describeReason(reason));
+    return true;
+  }
+
+  /** A run has ended, and sets the timer of the next. */
+  schedule(key: string, { reason, milliseconds }: NextRun): void {
+    this.queue.addAfter(key, milliseconds, describeReason(reason), reason === 'resync' ? 'backlog' : 'change');
+  }
+
+  #reasonFor(before: KubernetesObject | undefined, now: KubernetesObject, isOwn: boolean): TriggerReason | undefined {
+    const { spec } = this.controller;
+    const { deletionTimestamp, generation } = now.metadata;
+    if (deletionTimestamp && !before?.metadata.deletionTimestamp) return 'deleting';
+    if (!before) return 'created';
+    if (isPaused(before) !== isPaused(now)) return isPaused(now) ? 'paused' : 'unpaused';
+    if (before.metadata.generation !== generation) return { newGeneration: generation };
+    if (isOwn) return undefined;
+    // `kubectl replace` drops finalizers, and the next deletion would then leak.
+    if (isHeldBy(spec, before) && !isHeldBy(spec, now)) return 'finalizerRemoved';
+    if (spec.generationAware && hasMeaningfulGeneration(now)) return undefined;
+    return keepsConditions(spec.resource) && isOnlyNewVerdict(before, now) ? undefined : 'changed';
+  }
+
+  #isOwnWrite(key: string, writer: string | undefined): boolean {
+    return writer !== undefined && writer === writerOf(this.controller, key);
+  }
+
+  #passesFilter(resource: string, primary: KubernetesObject, previous: KubernetesObject | undefined): boolean {
+    const { spec, log } = this.controller;
+    try {
+      return spec.filter?.(primary, previous) ?? true;
+    } catch (error) {
+      log.error(`The filter threw, so the event is kept: ${quoteError(spec.resource, error)}`, { resource });
+      return true;
+    }
+  }
+}
+
+/** The user's filter may drop an ordinary change, but not a deletion, a pause or the loss of the finalizer. */
+function isFilterable(reason: TriggerReason): boolean {
+  return typeof reason === 'string' ? reason === 'created' || reason === 'changed' : 'newGeneration' in reason;
+}
+
+/** Pods have had a generation since Kubernetes 1.33, but their spec hardly changes: what matters is their status. */
+function hasMeaningfulGeneration({ apiVersion, kind, metadata }: KubernetesObject): boolean {
+  return metadata.generation !== undefined && !(apiVersion === 'v1' && kind === 'Pod');
+}
