@@ -177,7 +177,7 @@ export class ServerClient extends Client {
       const reply = await this.#write(
         type,
         { method: 'DELETE', path, contentType: 'application/json', content },
-        signal,
+        { signal, writer },
       );
       outcome = outcomeOfDeletion(reply as DeletionReply);
       preview?.({ type, key, subresource: undefined, after: undefined });
@@ -225,9 +225,20 @@ export class ServerClient extends Client {
     }
   }
 
-  #write(type: ResourceType, { method, path, contentType, content }: Write, { signal, writer }: RequestOptions & Attributed) {
+  #write(
+    type: ResourceType,
+    { method, path, contentType, content }: Write,
+    { signal, writer }: RequestOptions & Attributed,
+  ) {
     const body = contentType === APPLY_TYPE ? applyBody(content) : JSON.stringify(content);
-    const reply = this.#send(type, { method, path, contentType, body, signal, guard: () => this.assertMayWrite(writer) });
+    const reply = this.#send(type, {
+      method,
+      path,
+      contentType,
+      body,
+      signal,
+      guard: () => this.assertMayWrite(writer),
+    });
     return isSecretType(type)
       ? reply.catch((error: unknown) => Promise.reject(withoutSecretValues(error, content)))
       : reply;

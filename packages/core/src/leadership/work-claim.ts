@@ -40,7 +40,8 @@ export class Leadership implements WorkClaim {
 
   assertMayWrite(): void {
     if (this.#state === 'stopped') throw new Error('Not written: the operator has stopped.');
-    if (this.elector && this.#state === 'new') throw new Error('Not written: this replica does not hold the lease yet.');
+    if (this.elector && this.#state === 'new')
+      throw new Error('Not written: this replica does not hold the lease yet.');
     this.elector?.assertLeading();
   }
 

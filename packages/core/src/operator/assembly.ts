@@ -118,7 +118,12 @@ async function connectTo(
   return connect({ ...spec.client, env, userAgent: `${spec.name} kube-tender`, redactor, log, observe });
 }
 
-function claimOf({ leaderElection }: OperatorSpec, connection: Connection | undefined, log: Logger, metrics: Metrics) {
+function claimOf(
+  { leaderElection }: OperatorSpec,
+  connection: Connection | undefined,
+  log: Logger,
+  metrics: Metrics,
+): WorkClaim {
   if (!leaderElection.enabled || !connection) return new Leadership(undefined);
   const { name, namespace = connection.namespace ?? 'default' } = leaderElection;
   const identity = `${hostname()}_${randomUUID()}`;

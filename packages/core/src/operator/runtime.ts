@@ -135,7 +135,8 @@ export class Runtime {
   async #stopGroups(): Promise<void> {
     this.#stopping.abort();
     await this.#starting;
-    for (const group of this.#groups.toReversed()) await Promise.all(group.map(async (component) => component.stop?.()));
+    for (const group of this.#groups.toReversed())
+      await Promise.all(group.map(async (component) => component.stop?.()));
   }
 }
 

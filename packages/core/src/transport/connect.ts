@@ -11,7 +11,7 @@ import type { Logger } from '../telemetry/logger.js';
 import { toKubeConfig } from './auth/client-node.js';
 import { usesPlugin } from './auth/credentials.js';
 import { oneLine } from './failures.js';
-import { HttpTransport, type HttpTransportOptions, type Liveness } from './http/http-transport.js';
+import { HttpTransport, type TransportOptions, type Liveness } from './http/http-transport.js';
 import { addressOf, readKubeconfig, serverOf, type Target } from './auth/kubeconfig.js';
 import { proxyFor } from './http/proxy.js';
 import { Routes } from './http/route.js';
@@ -30,7 +30,7 @@ export interface ConnectOptions {
   readonly redactor: Redactor;
   readonly log: Logger;
   /** Takes the server's host, and gives what is called once for each attempt, watches included. */
-  readonly observe?: (host: string) => HttpTransportOptions['onResponse'];
+  readonly observe?: (host: string) => TransportOptions['onResponse'];
   readonly serviceAccountFolder?: string;
   readonly liveness?: Liveness;
   /** Times the re-reading of credentials. */

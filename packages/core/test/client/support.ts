@@ -7,6 +7,7 @@ import type { ControlPlaneAccess } from '../../../testing/src/control-plane/inde
 import { FaultProxy, type FaultProxyOptions } from '../../../testing/src/faults/fault-proxy.js';
 import { connect, type ConnectOptions } from '../../src/transport/connect.js';
 import type { Transport } from '../../src/transport/transport.js';
+import type { TransportOptions } from '../../src/transport/http/http-transport.js';
 import { Redactor } from '../../src/support/redactor.js';
 import { Logger, type LogLevel } from '../../src/telemetry/logger.js';
 
@@ -41,16 +42,21 @@ export function folderWith(files: Record<string, string | Buffer> = {}) {
 }
 
 /** Connects with an empty home, so that the user's own kubeconfig is out of reach. */
-export async function open(options: Partial<ConnectOptions>) {
+export async function open(options: Partial<ConnectOptions & Pick<TransportOptions, 'onResponse'>>) {
   const defaults = { requestTimeout: 20_000, userAgent: 'test', redactor: new Redactor(), log: new Lines() };
-  const connection = await connect({ ...defaults, ...options, observe: () => options.onResponse, env: { HOME: folderWith(), ...options.env } });
+  const connection = await connect({
+    ...defaults,
+    ...options,
+    observe: () => options.onResponse,
+    env: { HOME: folderWith(), ...options.env },
+  });
   afterTest(() => connection.transport.close());
   return connection;
 }
 
 export async function behindProxy(
   plane: ControlPlaneAccess,
-  options: Partial<ConnectOptions> & FaultProxyOptions = {},
+  options: Parameters<typeof open>[0] & FaultProxyOptions = {},
 ) {
   const proxy = await FaultProxy.start(plane, options);
   afterTest(() => proxy.close());

@@ -118,7 +118,7 @@ export function writerOf({ spec }: ControllerHandle, key: string): string {
 
 /** The key in a run's `writer`. A shared object's writer has none, since it writes for many primaries. */
 export function primaryOfWriter(writer: string): string | undefined {
-  return writer.startsWith('*') ? undefined : writer.split(' ')[1];
+  return writer === '*' ? undefined : writer.slice(writer.indexOf(' ') + 1);
 }
 
 /** The user's view of a run. Its signatures are Context's; here they are loose. */

@@ -55,8 +55,7 @@ export class ExternalRunner implements Runner {
       concurrency,
       together: this.#system.fetchesAll,
       fetch: (primaries, signal) => this.#poll(primaries, signal),
-      onChange: (key, error) =>
-        controller.trigger(key, { polled: name, failed: Boolean(error) }),
+      onChange: (key, error) => controller.trigger(key, { polled: name, failed: Boolean(error) }),
     });
   }
 
@@ -175,7 +174,8 @@ export class ExternalRunner implements Runner {
   async #apply(name: string, desired: unknown, actual: Record<string, unknown>, call: Call, run: Run) {
     const before = own(actual, name);
     const matches = before !== undefined && this.#system.matches(before, desired);
-    if (!matches && this.#mayWrite(call, run)) setOwn(actual, name, await this.#system.apply(name, desired, before, call));
+    if (!matches && this.#mayWrite(call, run))
+      setOwn(actual, name, await this.#system.apply(name, desired, before, call));
     const after = own(actual, name);
     const id = after === undefined ? undefined : this.#system.idOf(after);
     if (id !== undefined && (id !== own(call.ids, name) || this.#ids.needsRecord(run, name)))

@@ -97,8 +97,7 @@ export class ReadRunner implements Runner {
     if (!this.#mapperErrors.has(key)) this.#untraced.delete(key);
     else if (origin === 'loaded') this.#untraced.add(key);
     if (this.#untraced.size > 0) return;
-    for (const primary of this.#held)
-      this.controller.trigger(primary, { mapperRecovered: this.wired.spec.name });
+    for (const primary of this.#held) this.controller.trigger(primary, { mapperRecovered: this.wired.spec.name });
     this.#held.clear();
   }
 
