@@ -44,6 +44,12 @@ export async function run(argv: readonly string[]): Promise<number> {
 
   onOperator('generate', 'write CRDs, RBAC and a Deployment, for Kustomize and Helm', 'prod, if it has a file')
     .option('--out <folder>', 'where to write them', 'deploy')
+    .addOption(
+      new Option('--into <folder>', 'write only the CRDs and RBAC, into your own chart or Kustomize base').conflicts([
+        'out',
+        'image',
+      ]),
+    )
     .option('-n, --namespace <name>', 'where Kustomize installs the operator (default: <name>-system)')
     .option('--image <reference>', "the operator's image (default: <name>:<version in package.json>)")
     .option('--check', 'write nothing, and fail if the files are stale or a CRD change breaks stored objects')

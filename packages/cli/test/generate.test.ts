@@ -3,7 +3,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { installationOf } from '../src/generate/installation.js';
-import { generatedFiles, GENERATED_MARK } from '../src/generate/layouts.js';
+import { GENERATED_MARK } from '../src/generate/files.js';
+import { fullOutput } from '../src/generate/layouts.js';
 import { inspect } from '../src/inspect.js';
 import { vaultOperator } from './fixtures/vault.js';
 import { folderWith, project, runsVault, tender, writeFiles } from './support.js';
@@ -16,7 +17,9 @@ async function manifests(configuration: string, choices = {}) {
     {},
     folderWith({ 'operator.yaml': configuration }),
   );
-  const files = [...generatedFiles(installationOf(assembly, choices))].filter(([path]) => path.startsWith('kustomize'));
+  const files = [...fullOutput(installationOf(assembly, choices)).files].filter(([path]) =>
+    /^kustomize\/(?!components)/.test(path),
+  );
   return files.flatMap(([, text]) => parseAllDocuments(text).map((document) => document.toJS()));
 }
 

@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { Deployment } from 'kube-tender/kinds';
 import { withOperator } from 'kube-tender/testing';
 import { deploymentManifest } from '../src/generate/deployment.js';
+import { fixedSite } from '../src/generate/site.js';
 import { inspect } from '../src/inspect.js';
 import { vaultOperator } from './fixtures/vault.js';
 import { folderWith } from './support.js';
@@ -13,7 +14,10 @@ test('a server-side apply can turn leader election off, and on again', () => {
     for (const enabled of [true, false, true]) {
       const folder = folderWith({ 'operator.yaml': `leaderElection: { enabled: ${enabled} }` });
       const { spec } = await inspect(operator.definition, {}, folder);
-      const applied = await t.client.apply(Deployment, deploymentManifest(spec, t.namespace, { image: 'operator' }));
+      const applied = await t.client.apply(
+        Deployment,
+        deploymentManifest(spec, fixedSite(spec, t.namespace), { image: 'operator' }),
+      );
       strategies.push(applied.spec.strategy.type);
     }
     expect(strategies).toEqual(['RollingUpdate', 'Recreate', 'RollingUpdate']);

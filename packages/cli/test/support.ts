@@ -33,7 +33,7 @@ export function installSdk(folder: string): string {
     return files.filter((file) => file.endsWith('.ts')).map((file) => join(sources, file));
   });
   buildSync({ entryPoints, outdir: join(sdk, 'dist'), outbase: join(root, 'packages'), target: 'node20' });
-  for (const path of ['package.json', 'packages/cli/templates'])
+  for (const path of ['package.json', 'packages/cli/templates', 'packages/core/monitoring'])
     cpSync(join(root, path), join(sdk, path), { recursive: true });
   symlinkSync(join(root, 'node_modules'), join(sdk, 'node_modules'));
   symlinkSync(join(root, 'node_modules/zod'), join(folder, 'node_modules/zod'));

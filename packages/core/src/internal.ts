@@ -22,6 +22,7 @@ export { ServerClient } from './client/server-client.js';
 export type { PreviewedWrite } from './client/write-observer.js';
 export type { Environment } from './config/environment.js';
 export { profileFiles } from './config/files.js';
+export type { ConfigurationKey } from './config/keys.js';
 export { DNS_LABEL_RULE, isDnsLabel, kebabCase } from './config/names.js';
 export { pasteMistake } from './config/pasted-text.js';
 export type { RunRecord } from './controller/history.js';

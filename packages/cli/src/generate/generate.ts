@@ -8,11 +8,14 @@ import { withProfile } from '../project.js';
 import { packageIn } from '../sdk-copy.js';
 import { inert, print, tell } from '../terminal.js';
 import { installationOf } from './installation.js';
-import { generatedFiles } from './layouts.js';
+import { fullOutput } from './layouts.js';
 import { carryOut, revise } from './output-folder.js';
+import { outputInto } from './own-folder.js';
 
 export interface GenerateFlags {
   readonly out: string;
+  /** A chart or Kustomize base of the user's. */
+  readonly into?: string;
   readonly profile?: string;
   readonly namespace?: string;
   readonly image?: string;
@@ -23,6 +26,8 @@ export interface GenerateFlags {
 export async function generate(module: string | undefined, flags: GenerateFlags): Promise<number> {
   if (flags.out === '' || statSync(flags.out, { throwIfNoEntry: false })?.isFile())
     throw new Error(`--out takes a folder, such as deploy, and not ${JSON.stringify(flags.out)}.`);
+  const folder = flags.into ?? flags.out;
+  const layOut = flags.into === undefined ? fullOutput : outputInto(flags.into);
   const definition = await loadCurrentOperator(module);
   // The Pod will not have this shell's variables, and the output must be the same on every machine.
   const env = withProfile({}, flags.profile, 'prod');
@@ -30,12 +35,11 @@ export async function generate(module: string | undefined, flags: GenerateFlags)
   checkOneVersionEach(assembly.wiring.controllers);
   const installation = installationOf(assembly, { ...flags, version: packageIn('.').version });
   tellOfCrdWarnings(assembly.wiring.controllers);
-  const revision = await revise(flags.out, generatedFiles(installation), installation.crds);
+  const output = layOut(installation);
+  const revision = await revise(folder, output, installation.crds);
   const { writes, removals, foreign, breaking } = revision;
   if (foreign.length > 0)
-    throw new Error(
-      `${foreign[0]} exists, and tender generate did not write it. Move it, or choose a folder with --out.`,
-    );
+    throw new Error(`${foreign[0]} exists, and tender generate did not write it. Move it, or choose another folder.`);
 
   const stale = [...writes.keys(), ...removals];
   const isRefused = breaking.length > 0 && !flags.allowBreaking;
@@ -44,7 +48,7 @@ export async function generate(module: string | undefined, flags: GenerateFlags)
       ['error: these changes can break stored objects:', ...breaking.map((change) => `  ${inert(change)}`)].join('\n'),
     );
     tell('Undo them, or run tender generate --allow-breaking.');
-  } else if (stale.length === 0) print(`${flags.out} is up to date.`);
+  } else if (stale.length === 0) print(`${folder} is up to date.`);
   else if (flags.check)
     tell(
       ['error: these files are stale. Run tender generate, or give --check the flags that wrote them.', ...stale].join(
@@ -56,7 +60,8 @@ export async function generate(module: string | undefined, flags: GenerateFlags)
     print(
       [...[...writes.keys()].map((path) => `wrote ${path}`), ...removals.map((path) => `removed ${path}`)].join('\n'),
     );
-    await tellOfMissingSettings(definition, env);
+    if (flags.into === undefined) await tellOfMissingSettings(definition, env);
+    for (const advice of output.advice ?? []) tell(advice);
   }
   return isRefused || (flags.check && stale.length > 0) ? 1 : 0;
 }

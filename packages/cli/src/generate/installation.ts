@@ -1,6 +1,8 @@
 import { customResourceDefinition } from '../../../core/src/index.js';
 import {
   type Assembly,
+  type ConfigurationEntry,
+  type ConfigurationKey,
   type CrdManifest,
   DNS_LABEL_RULE,
   type Grants,
@@ -15,6 +17,11 @@ export interface Installation {
   readonly spec: OperatorSpec;
   readonly crds: readonly CrdManifest[];
   readonly grants: Grants;
+  /** What the operator would need if every controller watched these namespaces in place of its own. */
+  grantsIn(namespaces: readonly string[]): Grants;
+  readonly keys: readonly ConfigurationKey[];
+  /** The configuration that the image has. */
+  readonly entries: readonly ConfigurationEntry[];
   readonly version: string;
   readonly image: string;
   readonly namespace: string;
@@ -32,7 +39,7 @@ export interface Choices {
 const IMAGE = /^[a-z0-9][\w.:/@-]*$/i;
 const SEMANTIC_VERSION = /^\d+\.\d+\.\d+(-[\da-z.-]+)?$/i;
 
-export function installationOf({ spec, wiring }: Assembly, choices: Choices): Installation {
+export function installationOf({ spec, wiring, configuration }: Assembly, choices: Choices): Installation {
   // A tag cannot hold build metadata.
   const given = choices.version?.split('+')[0] ?? '';
   const version = SEMANTIC_VERSION.test(given) ? given : '0.1.0';
@@ -47,6 +54,13 @@ export function installationOf({ spec, wiring }: Assembly, choices: Choices): In
     spec,
     crds: crds.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
     grants: requiredPermissions(wiring.controllers, spec),
+    grantsIn(namespaces) {
+      const moved = { namespaces, namespaceSelector: undefined };
+      const controllers = wiring.controllers.map((each) => ({ ...each, spec: { ...each.spec, ...moved } }));
+      return requiredPermissions(controllers, spec);
+    },
+    keys: configuration.keys,
+    entries: configuration.entries,
     ownsNamespace: choices.namespace === undefined,
     version,
     image,

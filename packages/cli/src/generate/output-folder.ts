@@ -4,7 +4,7 @@ import { dirname, join, relative, sep } from 'node:path';
 import { parse } from 'yaml';
 import type { CrdManifest } from '../../../core/src/internal.js';
 import { breakingChanges } from '../crd-changes.js';
-import { CRD_FOLDER, type Files, GENERATED_MARK } from './layouts.js';
+import { type Files, isGenerated, type Output } from './files.js';
 
 /** What a run of `generate` would do to the folder. Paths include the folder. */
 export interface Revision {
@@ -15,15 +15,17 @@ export interface Revision {
   readonly breaking: readonly string[];
 }
 
-export async function revise(folder: string, files: Files, crds: readonly CrdManifest[]): Promise<Revision> {
-  const present = await readFiles(folder);
-  const ours = [...present].filter(([, text]) => text.startsWith(GENERATED_MARK));
+export async function revise(folder: string, output: Output, crds: readonly CrdManifest[]): Promise<Revision> {
+  const { files, roots, crdFolder } = output;
+  const present = await readFiles(folder, roots);
+  const ours = [...present].filter(([, text]) => isGenerated(text));
   const changed = [...files].filter(([path, text]) => present.get(path) !== text);
   const inFolder = ([path]: readonly [string, string]) => join(folder, path);
   const breaking = ours.flatMap(([path, text]) => {
-    if (!path.startsWith(CRD_FOLDER) || files.get(path) === text) return [];
+    if (!path.startsWith(crdFolder) || files.get(path) === text) return [];
     try {
-      const before = parse(text) as CrdManifest;
+      // In a chart, lines of the template language surround the CRD.
+      const before = parse(text.replaceAll(/^\{\{.*$/gm, '')) as CrdManifest;
       return breakingChanges(
         before,
         crds.find(({ metadata }) => metadata.name === before.metadata.name),
@@ -35,7 +37,7 @@ export async function revise(folder: string, files: Files, crds: readonly CrdMan
   return {
     writes: new Map(changed.map((file) => [inFolder(file), file[1]])),
     removals: ours.filter(([path]) => !files.has(path)).map(inFolder),
-    foreign: changed.filter(([path]) => present.get(path)?.startsWith(GENERATED_MARK) === false).map(inFolder),
+    foreign: changed.filter(([path]) => present.has(path) && !isGenerated(present.get(path) ?? '')).map(inFolder),
     breaking,
   };
 }
@@ -49,11 +51,11 @@ export async function carryOut({ writes, removals }: Revision): Promise<void> {
 }
 
 /** Line ends do not count, since git may have changed them. */
-async function readFiles(folder: string): Promise<Files> {
+async function readFiles(folder: string, roots: readonly string[]): Promise<Files> {
   const files = new Map<string, string>();
-  for (const root of ['kustomize', 'helm'].map((name) => join(folder, name)).filter((path) => existsSync(path))) {
+  for (const root of roots.map((name) => join(folder, name)).filter((path) => existsSync(path))) {
     for (const entry of await readdir(root, { recursive: true, withFileTypes: true })) {
-      if (entry.isDirectory() || !entry.name.endsWith('.yaml')) continue;
+      if (entry.isDirectory() || !/\.(yaml|tpl|json)$/.test(entry.name)) continue;
       const path = join(entry.parentPath, entry.name);
       const text = new TextDecoder().decode(await readFile(path)).replaceAll('\r\n', '\n');
       files.set(relative(folder, path).replaceAll(sep, '/'), text);

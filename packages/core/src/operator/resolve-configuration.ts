@@ -4,6 +4,7 @@ import type { OperatorDefinition } from '../api/definition.js';
 import { type ConfigurationEntry, listEntries } from '../spec/entries.js';
 import { type Environment, environmentLayers, nearMisses } from '../config/environment.js';
 import { fileLayers, profileOf } from '../config/files.js';
+import { type ConfigurationKey, listKeys } from '../config/keys.js';
 import { type Layer, Layers } from '../config/layers.js';
 import { Layout } from '../spec/layout.js';
 import { DNS_LABEL_RULE, isDnsLabel, nameOf } from '../config/names.js';
@@ -27,6 +28,7 @@ export interface ResolveOptions {
 export interface Configuration {
   readonly spec: OperatorSpec;
   readonly entries: readonly ConfigurationEntry[];
+  readonly keys: readonly ConfigurationKey[];
   readonly warnings: readonly string[];
 }
 
@@ -66,6 +68,9 @@ export async function resolveConfiguration(
   return {
     spec,
     warnings: nearMisses(env, layout.root),
+    get keys() {
+      return listKeys(layout.root);
+    },
     get entries() {
       return listEntries(inputs, spec);
     },

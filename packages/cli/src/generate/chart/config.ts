@@ -1,0 +1,146 @@
+// The chart's value `config`, which has the shape of operator.yaml and reaches the Pod as variables.
+import { type ConfigurationKey, goPattern, isObject, type JsonObject, own } from '../../../../core/src/internal.js';
+import type { Installation } from '../installation.js';
+
+/** The options that the manifests follow or do not depend on. Any other, a new one too, keeps its generated value. */
+const FREE_OPTIONS = {
+  operator: [
+    'log.level',
+    'log.format',
+    'http.port',
+    'shutdownTimeout',
+    'client.requestTimeout',
+    'client.requestsPerSecond',
+    'leaderElection.name',
+    'leaderElection.leaseDuration',
+    'leaderElection.renewDeadline',
+    'leaderElection.retryPeriod',
+  ],
+  controller: [
+    'finalizer',
+    'generationAware',
+    'labelSelector',
+    'retry',
+    'rateLimit',
+    'resync',
+    'concurrency',
+    'timeout',
+    'parallel',
+  ],
+  dependent: [
+    'dependsOn',
+    'optional',
+    'labelSelector',
+    'matcher',
+    'adopt',
+    'createOnly',
+    'cache',
+    'poll',
+    'pollConcurrency',
+  ],
+};
+
+/** Where the chart reads less than the operator does. */
+const NARROWER: Readonly<Record<string, JsonObject>> = {
+  'http.port': { type: 'integer', minimum: 1, maximum: 65_535 },
+  shutdownTimeout: {
+    anyOf: [{ type: 'string', pattern: String.raw`^(0|([0-9]+(\.[0-9]+)? *(ms|s|m|h) *)+)$` }, { const: 0 }],
+  },
+};
+
+/** What the template needs to know of a key. */
+export interface ChartKey {
+  readonly path: readonly string[];
+  readonly variable: string;
+  /** A setting's list is passed as JSON, and an option's with commas. */
+  readonly isSetting?: true;
+  /** Why any value but the `allowed` ones is refused. */
+  readonly refusal?: keyof ReturnType<typeof refusals>;
+  readonly allowed?: readonly unknown[];
+}
+
+export function refusals({ spec }: Installation) {
+  return {
+    secret: `is a secret, and a Deployment is not. Put it into the Secret ${spec.name}-settings, or into env with valueFrom.`,
+    namespaces: 'would need other roles. Use watchNamespaces.',
+    fixed: "would need other roles or another Deployment. Set it in the profile's file, and run tender generate.",
+  };
+}
+
+export function chartKeys({ keys, entries }: Installation): ChartKey[] {
+  return keys.map(({ path, variable, kind }): ChartKey => {
+    if (kind === 'secret setting') return { path, variable, refusal: 'secret' };
+    if (kind === 'setting') return { path, variable, isSetting: true };
+    if (isFree(path)) return { path, variable };
+    const isOfController = path.length === (path[0] === 'defaults' ? 2 : 3);
+    if (isOfController && path.at(-1) === 'namespaces') return { path, variable, refusal: 'namespaces' };
+    const generated = entries.filter((entry) => entry.path === path.join('.')).map(({ value }) => value);
+    // A controller that is switched off needs no rights.
+    const off = isOfController && path.at(-1) === 'enabled' ? [false] : [];
+    return { path, variable, refusal: 'fixed', allowed: [...generated, ...off] };
+  });
+}
+
+function isFree(path: readonly string[]): boolean {
+  const [top, second = '', third = '', , fifth = ''] = path;
+  if (top === 'defaults') return FREE_OPTIONS.controller.includes(second);
+  if (top !== 'controllers') return FREE_OPTIONS.operator.includes(path.join('.'));
+  return third === 'dependents' ? FREE_OPTIONS.dependent.includes(fifth) : FREE_OPTIONS.controller.includes(third);
+}
+
+/** The variables that `watchNamespaces` sets. `defaults` would not reach a controller that has namespaces of its own. */
+export function namespaceVariables({ keys }: Installation): string[] {
+  return keys
+    .filter(({ path }) => path.length === 3 && path[0] === 'controllers' && path[2] === 'namespaces')
+    .map(({ variable }) => variable);
+}
+
+export function configSchema(keys: readonly ConfigurationKey[], depth = 0): JsonObject {
+  const names = new Set(keys.map(({ path }) => path[depth] ?? ''));
+  const properties = [...names].map((name) => {
+    const below = keys.filter(({ path }) => path[depth] === name);
+    const leaf = below.find(({ path }) => path.length === depth + 1);
+    return [name, leaf ? leafSchema(leaf) : configSchema(below, depth + 1)];
+  });
+  return { type: ['object', 'null'], properties: Object.fromEntries(properties), additionalProperties: false };
+}
+
+function leafSchema({ path, schema, kind }: ConfigurationKey): JsonObject {
+  // Helm's complaint about a value may quote it.
+  if (kind === 'secret setting') return {};
+  if (kind === 'option' && path.at(-1) === 'labelSelector') return { type: 'string' };
+  return own(NARROWER, path.join('.')) ?? portable(schema);
+}
+
+const PLAIN_KEYWORDS = [
+  'type',
+  'enum',
+  'const',
+  'description',
+  'minimum',
+  'maximum',
+  'exclusiveMinimum',
+  'exclusiveMaximum',
+  'minLength',
+  'maxLength',
+  'minItems',
+  'maxItems',
+  'required',
+];
+
+/** The checks that every Helm can compile: one that it cannot would fail the whole chart. The operator makes the rest. */
+function portable(schema: unknown): JsonObject {
+  if (!isObject(schema)) return {};
+  const { pattern, properties, additionalProperties, items, prefixItems } = schema;
+  const alternatives = schema['anyOf'] ?? schema['oneOf'];
+  const each = (map: JsonObject) =>
+    Object.fromEntries(Object.entries(map).map(([key, inner]) => [key, portable(inner)]));
+  return {
+    ...Object.fromEntries(PLAIN_KEYWORDS.map((keyword) => [keyword, schema[keyword]])),
+    pattern: typeof pattern === 'string' ? goPattern(pattern) : undefined,
+    properties: isObject(properties) ? each(properties) : undefined,
+    additionalProperties: isObject(additionalProperties) ? portable(additionalProperties) : additionalProperties,
+    items: items && !prefixItems ? portable(items) : undefined,
+    anyOf: Array.isArray(alternatives) ? alternatives.map(portable) : undefined,
+  };
+}
