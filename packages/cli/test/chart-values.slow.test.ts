@@ -76,6 +76,7 @@ describe.each([3, 4])('Helm %i', (major) => {
     ['config: { leaderElection: { enabled: false } }', /config.leaderElection.enabled would need/],
     ['config: { controllers: { vault: { orderedCleanup: true } } }', /vault.orderedCleanup would need/],
     ['config: { controllers: { vault: { dependents: { config: { token: x } } } } }', /config.token is a secret/],
+    ['config: { controllers: { vault: { dependents: { config: { settings: { token: x } } } } } }', /token is a secret/],
   ])('%s is refused by name', async (values, message) => {
     const failure = await render(chart, '-f', valuesFile(values)).catch((error) => error.message);
     expect(failure).toMatch(message);

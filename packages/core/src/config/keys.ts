@@ -12,7 +12,7 @@ export interface ConfigurationKey {
 }
 
 export function listKeys(root: Section): ConfigurationKey[] {
-  return leavesOf(root).flatMap(([path, { type, setting }]) => {
+  return leavesOf(root, [], 'accepted').flatMap(([path, { type, setting }]) => {
     const kind = setting ? (setting.secret ? 'secret setting' : 'setting') : 'option';
     return type.schema ? { path, variable: variableFor(path), schema: type.schema, kind } : [];
   });

@@ -14,7 +14,12 @@ export function helpersText(installation: Installation, values: ChartValues): st
   const define = (name: string, body: string) => `\n${block(`define ${named(name)}`, body)}`;
   const resolution = [
     `$facts := include ${named('facts')} . | fromYaml`,
-    ...[DEFAULTS, NAMES, IMAGE, POD, VARIABLES, BUDGET],
+    DEFAULTS,
+    NAMES,
+    IMAGE,
+    POD,
+    VARIABLES,
+    BUDGET,
     ...(installation.spec.http.enabled ? [monitoring(installation)] : []),
     'toJson $values',
   ];
@@ -78,7 +83,8 @@ const NAMES = `
 $name := $values.nameOverride | default $facts.name
 $_ := set $values "fullname" ($values.fullnameOverride | default $name)
 $_ := set $values.serviceAccount "name" ($values.serviceAccount.name | default $values.fullname)
-$unshared := merge (dict "app.kubernetes.io/name" $name) $facts.labels
+# A component of its own keeps these Pods out of the selector of a release that has the operator's name.
+$unshared := merge (dict "app.kubernetes.io/name" $name "app.kubernetes.io/component" $values.fullname) $facts.labels
 $_ := set $values "selector" (merge (dict "app.kubernetes.io/instance" .Release.Name) $unshared)
 # A Deployment's selector cannot change, and under the operator's own name it has never had the instance.
 $_ := set $values "matchLabels" (ternary $facts.labels $values.selector (eq $values.fullname $facts.name))
