@@ -2,6 +2,7 @@
 import type { KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { isObject, type JsonObject } from '../support/json.js';
+import { ApiError, hasCode } from '../transport/errors.js';
 import type { DesiredState } from './desired-state.js';
 import { managerOf, ourFields } from './drift.js';
 import { holdOf } from './field-paths.js';
@@ -65,6 +66,14 @@ export function ignoredChange(
   if (clusterIP || clusterIPs || serviceType === 'ExternalName') return undefined;
   if (['clusterIP', 'clusterIPs'].some((name) => managerOf(live, ['spec', name], manager))) return undefined;
   return `Service "${live.metadata.name}" stays headless without spec.clusterIP: "None", since that field is immutable`;
+}
+
+/** The server allocates node ports before it validates, and answers a port that is named twice with a bare 500. */
+export function asValidationError(type: ResourceType, error: unknown): unknown {
+  if (!isService(type) || !hasCode(error, 500) || !/^duplicate nodePort: \{\w+ \d+\}$/.test(error.message))
+    return error;
+  const causes = [{ reason: 'FieldValueDuplicate', field: 'spec.ports' }];
+  return new ApiError({ code: 422, reason: 'Invalid', message: error.message, details: { causes } });
 }
 
 /** A Service less the ports and addresses that the live one holds. They are free only once that is deleted. */

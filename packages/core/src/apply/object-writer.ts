@@ -16,7 +16,7 @@ import { FieldClaims } from './field-claims.js';
 import { type FieldPath, formatPath } from './field-paths.js';
 import { Fights } from './fights.js';
 import { applyKeepRules, withoutKeptFields } from './keep-rules.js';
-import { clearDroppedAccount, dropPlaceholders, ignoredChange, runsPods } from './kind-rules.js';
+import { asValidationError, clearDroppedAccount, dropPlaceholders, ignoredChange, runsPods } from './kind-rules.js';
 import { HASH_ANNOTATION, markOf } from './marks.js';
 import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
 import { type Change, isConflict, RefusedChange } from './refusals.js';
@@ -164,7 +164,8 @@ export class ObjectWriter {
       const ignored = ignoredChange(type, plan.state, live, manager);
       if (ignored) return this.#recreate(plan, live, new Error(ignored), refused, caller);
 
-      const result = await this.#apply(plan, live, caller).catch((error: unknown) => {
+      const result = await this.#apply(plan, live, caller).catch((thrown: unknown) => {
+        const error = asValidationError(type, thrown);
         if (isConflict(error) || !hasCode(error, 422) || claims === MOST_CLAIMS) throw error;
         return refused.diagnose(error);
       });

@@ -7,7 +7,7 @@ import { type Accepts, findCollisions, suspectsOf } from './collisions.js';
 import type { DesiredState } from './desired-state.js';
 import { managerOf } from './drift.js';
 import { type FieldPath, formatPath, namesInCause, overlaps } from './field-paths.js';
-import { withoutAllocations } from './kind-rules.js';
+import { asValidationError, withoutAllocations } from './kind-rules.js';
 import { type Leftover, mergeLocally } from './local-merge.js';
 import { fitsInstead, quotaExcess } from './quota.js';
 
@@ -105,7 +105,7 @@ export class RefusedChange {
       await client.patch(type, this.change.live.metadata, this.#patchWithout(removed), this.#dryRun());
       return true;
     } catch (error) {
-      if (isConflict(error) || !hasCode(error, 400, 403, 422)) throw error;
+      if (isConflict(error) || !hasCode(asValidationError(type, error), 400, 403, 422)) throw error;
       return false;
     }
   }

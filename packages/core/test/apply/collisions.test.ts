@@ -38,6 +38,20 @@ test.each([
     'spec.ports[0]',
   ],
   [
+    'the port number beside a fixed node port',
+    Service,
+    { spec: { type: 'NodePort', ports: [{ ...http, nodePort: 30_041 }] } },
+    ({ spec }) => {
+      spec.ports[0].port = 81;
+      spec.ports.push({ name: 'metrics', port: 90 });
+    },
+    ({ spec }) => {
+      expect(numbers(spec.ports).sort()).toEqual([80, 90]);
+      expect(spec.ports.find(({ port }) => port === 80).nodePort).toBe(30_041);
+    },
+    'spec.ports[0]',
+  ],
+  [
     "a container's port number, and a literal over valueFrom",
     Deployment,
     deployment({ ports: [{ name: 'http', containerPort: 80 }], env: [podName] }),
