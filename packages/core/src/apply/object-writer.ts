@@ -51,6 +51,8 @@ export interface Plan extends Pick<Change, 'state' | 'kept'> {
   readonly isMarksOnly?: boolean;
   /** The default matcher finds nothing to write, and the user's asks for it. */
   readonly isRequested?: boolean;
+  /** A digest of all that the state was made from. A second write from the same inputs is a repair, whatever it holds. */
+  readonly inputs?: string;
 }
 
 /** `removed` are the fields that collided with the desired state. */
@@ -135,7 +137,7 @@ export class ObjectWriter {
   async write(plan: Plan, caller: Caller): Promise<Written> {
     const { live, hash, drift } = plan;
     const key = keyOf(plan.state.metadata);
-    const fingerprint = digest(hash + JSON.stringify(plan.ownership));
+    const fingerprint = digest((plan.inputs ?? hash) + JSON.stringify(plan.ownership));
     const isRepeated = this.#lastWrites.get(key)?.fingerprint === fingerprint || this.#fights.has(key, fingerprint);
     const isRepair = drift !== undefined || (live !== undefined && isRepeated);
     const delay = isRepair ? this.#fights.delay(key, fingerprint) : 0;

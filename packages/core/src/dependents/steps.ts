@@ -74,7 +74,8 @@ function describeFight(subject: string, drift: Drift | undefined): string {
   if (!drift) {
     return (
       `${subject} keeps needing the same write, so repairs are slowed down. Another build of this operator may be ` +
-      "running, a webhook may replace its labels or annotations, or the dependent's matcher may never match."
+      "running, a webhook may replace its labels or annotations, the dependent's matcher may never match, " +
+      'or merge may give a new value each time.'
     );
   }
   if (!drift.field) return `An unknown party keeps deleting ${subject}, so repairs are slowed down.`;

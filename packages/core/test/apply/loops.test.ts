@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { ConfigMap } from 'kube-tender/kinds';
 import { withOperator } from 'kube-tender/testing';
+import { pools, sharing } from '../dependents/shared-support.js';
 import { dependentWrites, mirror, put, readyOf, Widget, widgets } from '../dependents/support.js';
 import { warning } from './support.js';
 
@@ -29,3 +30,14 @@ test("a matcher's writes that change nothing are no fight", () =>
     expect(dependentWrites(t).length).toBeGreaterThanOrEqual(8);
     expect(readyOf(await t.get(Widget, 'w')).status).toBe('True');
   }));
+
+test('a merge that never gives the same object is slowed and reported, and new parts do not wait', () => {
+  let calls = 0;
+  const merge = (words) => ({ data: { words: words.join(' '), salt: String(calls++) } });
+  return withOperator(sharing(pools({ merge })), async (t) => {
+    await t.apply(Widget, 'w', { spec: { gives: { pool: 'one' } } });
+    expect(await warning(t, 'Fight')).toMatch(/keeps needing the same write/);
+    await t.apply(Widget, 'w', { spec: { gives: { pool: 'two' } } });
+    await t.waitFor(ConfigMap, 'pool', ({ data }) => data.words === 'two');
+  });
+});

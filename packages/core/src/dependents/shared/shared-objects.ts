@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { isWrittenBy } from '../../apply/deletion.js';
 import { desiredState } from '../../apply/desired-state.js';
 import { markOf } from '../../apply/marks.js';
@@ -8,7 +9,7 @@ import type { WiredDependent } from '../../spec/wired.js';
 import { type KubernetesObject, type ObjectKey, parseKey } from '../../resource/object.js';
 import type { ResourceType } from '../../resource/resource-type.js';
 import { asError, TerminalError } from '../../support/errors.js';
-import { isObject } from '../../support/json.js';
+import { digest, isObject } from '../../support/json.js';
 import { Semaphore } from '../../support/semaphore.js';
 import { claimShared } from '../claim.js';
 import { answerOf, type Contribution, Contributions, type Member } from './contributions.js';
@@ -25,6 +26,8 @@ type Any = KubernetesObject;
 /** Marks the writes of shared objects. It is no primary's, since every owner must hear of them. */
 const CALLER = { writer: '*' };
 const OBJECTS_AT_ONCE = 32;
+/** Parts can be any values, so JSON cannot describe them. */
+const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null };
 
 /** The result of one attempt to bring an object in line with all of its owners. */
 export interface Round extends ItemResult {
@@ -257,7 +260,9 @@ export class SharedObjects {
     if (!isObject(desired)) throw new TerminalError(`merge gave no ${this.type.kind}.`);
     const state = desiredState(this.type, desired, target);
     requireSelected(state, this.wired.spec);
-    return this.writer.plan(state, live, this.#ownership(contributors, target.namespace, listed), CALLER);
+    const plan = await this.writer.plan(state, live, this.#ownership(contributors, target.namespace, listed), CALLER);
+    // Our own write starts the next round, so a merge that gives a timestamp or a salted hash would never rest.
+    return plan && { ...plan, inputs: digest(inspect(parts, IN_FULL)) };
   }
 
   #ownership(contributors: readonly Contribution[], namespace: string | undefined, listed: Listed): Ownership {
