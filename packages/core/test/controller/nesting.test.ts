@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { BulkDependent, type Context, ControllerConfiguration, defineResource, Dependent } from 'kube-tender';
-import { Operator, ReadOnlyDependent } from 'kube-tender';
+import { Operator, ReadOnlyDependent, SharedDependent } from 'kube-tender';
 import { ConfigMap } from 'kube-tender/kinds';
 import { type OperatorTest, withOperator } from 'kube-tender/testing';
 import { z } from 'zod';
@@ -82,5 +82,21 @@ test('a dependent past the limit is neither absent nor written, whether it is re
     await t.waitFor(ConfigMap, 'b-input');
     expect(await t.get(ConfigMap, 'a-input')).toBeDefined();
     expect(t.proxy.writes.slice(before).filter(({ resource }) => resource === Branch.plural)).toEqual([]);
+  });
+});
+
+test('a shared object past the limit fails its owners by name, and no others', () => {
+  class Pools extends SharedDependent<any, any, string> {
+    resource = Branch;
+    contribute = ({ metadata }) => ({ [metadata.name]: 'part' });
+    merge = () => ({ spec: {} });
+  }
+  return withOperator(operatorOf({}, Dependent(Pools)), async (t) => {
+    await t.apply(Tree, 'a');
+    await t.reconciled(Tree, 'a');
+    await write(t, 'PATCH', Branch, 'a', 3000);
+    expect(await t.failed(Tree, 'a')).toContain(`Branch ${t.namespace}/a is nested more than 1000 levels deep`);
+    await t.apply(Tree, 'b');
+    await t.reconciled(Tree, 'b');
   });
 });
