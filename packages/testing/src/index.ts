@@ -21,3 +21,4 @@ export type { OperatorTest } from './kit/operator-test.js';
 export type { LogLine } from './kit/recording-logger.js';
 export { type TestOptions, withOperator } from './kit/with-operator.js';
 export { render, type Rendered, type RenderOptions } from './offline/render.js';
+export type { PodFilter, SimulatedPods } from './simulated-node/simulated-pods.js';

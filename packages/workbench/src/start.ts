@@ -12,6 +12,13 @@ import { Sample, sampleNames } from './sample.js';
 
 const shellWord = (text: string): string => (/^[\w./:=-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
 
+/** Gives the workloads time to roll out. An example that is still not ready is shown as it is. */
+async function untilReady(sample: Sample, cluster: TestCluster): Promise<void> {
+  for (const kind of sample.primaries) {
+    await Promise.allSettled((await cluster.list(kind)).map(({ metadata }) => cluster.ready(kind, metadata.name)));
+  }
+}
+
 async function showExamples(sample: Sample, plane: ControlPlane, cluster: TestCluster): Promise<void> {
   const flags = ['--kubeconfig', plane.kubeconfig, '--cache-dir', join(plane.directory, 'kubectl-cache')];
   const kubectl = async (...args: string[]) => {
@@ -22,10 +29,11 @@ async function showExamples(sample: Sample, plane: ControlPlane, cluster: TestCl
   for (const kind of sample.primaries) {
     for (const { metadata } of await cluster.list(kind)) await cluster.reconciled(kind, metadata.name);
   }
+  const hasPods = plane.simulatesPods && sample.secondaries.some(({ group }) => group === 'apps');
+  if (hasPods) await untilReady(sample, cluster);
   const kinds = [...sample.primaries, ...sample.secondaries].map(qualifiedName);
   console.log(`\n${await kubectl('get', kinds.join(','), '--field-selector=metadata.name!=kubernetes')}`);
-  if (sample.secondaries.some(({ group }) => group === 'apps'))
-    console.log('No Pods run on this control plane, so workloads do not become ready.\n');
+  if (hasPods) console.log('The Pods are simulated: they become ready, but no container runs.\n');
 }
 
 function invite(sample: Sample, { kubectl, kubeconfig }: ControlPlane): void {
@@ -46,7 +54,7 @@ async function start(name: string, { once }: { once?: boolean }): Promise<void> 
   };
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
   console.log('Starting a local control plane…');
-  const [plane, sample] = await Promise.all([startControlPlane(), Sample.load(name)]);
+  const [plane, sample] = await Promise.all([startControlPlane({ pods: true }), Sample.load(name)]);
   const admin = await connectAs('npm-start', plane.kubeconfig);
   const cluster = new TestCluster(admin.client, 'default');
   try {

@@ -66,12 +66,12 @@ test.each([
   const image = async () => (await get('deployment/shop')).spec.template.spec.containers[0].image;
 
   await kubectl('apply -f shop.yaml');
-  await kubectl('wait app/shop --for=condition=Reconciled');
+  await kubectl('wait app/shop --for=condition=Ready');
   const service = await get('service/shop');
   expect([await image(), service.spec.ports[0].port]).toEqual(['nginx:1.27', 80]);
   expect((await get('app/shop')).status).toMatchObject({
     address: service.spec.clusterIP,
-    conditions: [{ type: 'Reconciled' }, { type: 'Ready', status: 'False', message: 'Waiting for server' }],
+    conditions: [{ type: 'Reconciled' }, { type: 'Ready', status: 'True' }],
   });
 
   await kubectl('delete service/shop');

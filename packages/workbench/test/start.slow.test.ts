@@ -11,7 +11,7 @@ const SHOWN = {
   'benchmark-inputs': /nightly +\["thresholds"\] +False/,
   'postgres-schema': /orders +orders_\w{16} +True/,
   'user-groups': /alice +\["read","write"\]/,
-  webpage: /deployment.apps\/hello/,
+  webpage: /deployment.apps\/hello +(\d)\/\1/,
 };
 const samples = readdirSync(join(root, 'samples'));
 const shell = (script: string) => succeed(root, ['sh', '-ec', script], { env: { KUBECACHEDIR: folderWith() } });

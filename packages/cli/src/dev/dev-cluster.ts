@@ -29,7 +29,7 @@ export class DevCluster {
     if (context === '' || kubeconfig === '') throw new Error('--context and --kubeconfig cannot be empty.');
     if (context ?? kubeconfig)
       return new DevCluster(undefined, { context, kubeconfig: kubeconfig && resolve(kubeconfig) });
-    const local = await startControlPlane();
+    const local = await startControlPlane({ pods: true });
     return new DevCluster(local, { context: LOCAL_CONTEXT, kubeconfig: local.kubeconfig });
   }
 

@@ -16,6 +16,8 @@ export interface ControlPlaneAddress {
   readonly kubectl: string;
   /** The private folder with the servers' data, certificates and logs. It goes with the control plane. */
   readonly directory: string;
+  /** Whether workload controllers and a simulated node run on it. */
+  readonly simulatesPods?: boolean;
 }
 
 /** What differs from the administrator's kubeconfig. */

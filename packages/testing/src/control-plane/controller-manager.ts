@@ -12,14 +12,15 @@ export interface GarbageCollector {
 
 const PROBES = '/api/v1/namespaces/kube-system/configmaps';
 
-/** Runs the real garbage collector and namespace controller. */
+/** Runs the real garbage collector and namespace controller, and the workload controllers if asked. */
 export function startControllerManager(
   workspace: Workspace,
   binary: string,
   kubeconfig: string,
   client: AdminClient,
+  withWorkloads: boolean,
 ): GarbageCollector {
-  const run = () => workspace.run(binary, controllerManagerFlags(kubeconfig));
+  const run = () => workspace.run(binary, controllerManagerFlags(kubeconfig, withWorkloads));
   let program = run();
   let last: Promise<void> = Promise.resolve();
   let waiting: Promise<void> | undefined;

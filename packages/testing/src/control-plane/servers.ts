@@ -54,9 +54,42 @@ export const apiServerFlags = (ports: Ports) => ({
   'allow-privileged': true,
 });
 
-export const controllerManagerFlags = (kubeconfig: string) => ({
+/** What lets the API server reach the simulated kubelet. `gates` are the user's own feature gates. */
+export const kubeletFlags = (gates: string | number | boolean | undefined) => ({
+  'kubelet-client-certificate': 'server.crt',
+  'kubelet-client-key': 'server.key',
+  // The server then passes an exec's WebSocket on as it is, and not as SPDY, which Node.js does not speak.
+  'feature-gates': ['TranslateStreamCloseWebsocketRequests=false', gates].filter(Boolean).join(),
+});
+
+const COLLECTORS = ['garbagecollector', 'namespace', 'clusterrole-aggregation'];
+const WORKLOAD_CONTROLLERS = [
+  'deployment',
+  'replicaset',
+  'replicationcontroller',
+  'statefulset',
+  'daemonset',
+  'job',
+  'cronjob',
+  'ttl-after-finished',
+  'disruption',
+  'endpoint',
+  'endpointslice',
+  'persistentvolume-binder',
+  'pvc-protection',
+  'pv-protection',
+  'ephemeral-volume',
+];
+
+export const controllerManagerFlags = (kubeconfig: string, withWorkloads: boolean) => ({
   kubeconfig,
-  controllers: 'garbagecollector,namespace,clusterrole-aggregation',
+  controllers: [...COLLECTORS, ...(withWorkloads ? WORKLOAD_CONTROLLERS : [])].join(),
+  ...(withWorkloads && {
+    // A claim whose binding met a conflict waits for the next period.
+    'pvclaimbinder-sync-period': '1s',
+    // The default is a folder of the system's, which it would try to create.
+    'flex-volume-plugin-dir': 'volume-plugins',
+  }),
   'leader-elect': false,
   'secure-port': 0,
   'kube-api-qps': 500,

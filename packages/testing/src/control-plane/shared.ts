@@ -8,6 +8,24 @@ import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from '
 
 const HOST_VARIABLE = 'TENDER_CONTROL_PLANE';
 
+/** Workload controllers act in every namespace, so tests that want them get a control plane apart from the others. */
+class Planes {
+  readonly #started = new Map<boolean, Promise<ControlPlane>>();
+
+  constructor(private readonly options: ControlPlaneOptions = {}) {}
+
+  get(wantsPods: boolean): Promise<ControlPlane> {
+    const pods = wantsPods || this.options.pods === true;
+    const plane = this.#started.get(pods) ?? startControlPlane({ ...this.options, pods });
+    this.#started.set(pods, plane);
+    return plane;
+  }
+
+  async stop(): Promise<void> {
+    for (const starting of this.#started.values()) await (await starting.catch(() => undefined))?.stop();
+  }
+}
+
 /**
  * Makes this process the owner of one control plane for itself and every process that it starts from now on.
  * The servers start when `sharedControlPlane` is first called, so a run that needs none pays nothing.
@@ -15,16 +33,17 @@ const HOST_VARIABLE = 'TENDER_CONTROL_PLANE';
  */
 export async function hostControlPlane(options?: ControlPlaneOptions): Promise<() => Promise<void>> {
   const secret = randomUUID();
-  let starting: Promise<ControlPlane> | undefined;
+  const planes = new Planes(options);
 
-  async function answer(path: string | undefined): Promise<ControlPlaneAddress> {
+  async function answer(url = ''): Promise<ControlPlaneAddress> {
+    const [path, query] = url.split('?');
     const refresh = path === `/${secret}/refresh`;
     if (!refresh && path !== `/${secret}/address`)
       throw new Error(`${HOST_VARIABLE} belongs to another run. Unset it.`);
-    const plane = await (starting ??= startControlPlane(options));
+    const plane = await planes.get(query === 'pods');
     if (refresh) await plane.refreshGarbageCollector();
-    const { server, token, kubeconfig, kubectl, directory } = plane;
-    return { server, token, kubeconfig, kubectl, directory };
+    const { server, token, kubeconfig, kubectl, directory, simulatesPods } = plane;
+    return { server, token, kubeconfig, kubectl, directory, simulatesPods };
   }
 
   const host = createServer(({ url }, response) => {
@@ -40,22 +59,25 @@ export async function hostControlPlane(options?: ControlPlaneOptions): Promise<(
   return async () => {
     if (process.env[HOST_VARIABLE] === url) delete process.env[HOST_VARIABLE];
     host.close();
-    const plane = await starting?.catch(() => undefined);
-    await plane?.stop();
+    await planes.stop();
   };
 }
 
-let ownPlane: Promise<ControlPlane> | undefined;
+const ownPlanes = new Planes();
 
 /**
  * The run's one control plane: the one that `hostControlPlane` offers, in this process or an ancestor, or else one
  * that is started for this process and ends with it. Others use it too, so work in a namespace of your own.
+ * With `pods` it is a second one, which simulates Pods.
  */
-export async function sharedControlPlane(): Promise<ControlPlaneAccess> {
+export async function sharedControlPlane({
+  pods = false,
+}: Pick<ControlPlaneOptions, 'pods'> = {}): Promise<ControlPlaneAccess> {
   const host = process.env[HOST_VARIABLE];
-  if (!host) return (ownPlane ??= startControlPlane());
-  return accessTo(await ask(`${host}/address`), async () => {
-    await ask(`${host}/refresh`);
+  if (!host) return ownPlanes.get(pods);
+  const query = pods ? '?pods' : '';
+  return accessTo(await ask(`${host}/address${query}`), async () => {
+    await ask(`${host}/refresh${query}`);
   });
 }
 

@@ -6,7 +6,7 @@ import { AdminClient } from './admin-client.js';
 import { findBinaries, type Binaries } from './binaries.js';
 import { createCertificates } from './certificates.js';
 import { startControllerManager } from './controller-manager.js';
-import { apiServerFlags, etcdFlags, freePorts, untilReady } from './servers.js';
+import { apiServerFlags, etcdFlags, freePorts, kubeletFlags, untilReady } from './servers.js';
 import { startStandIn } from './stand-in/collector.js';
 import { Workspace } from './workspace.js';
 
@@ -16,7 +16,11 @@ export interface ControlPlaneOptions {
   version?: string;
   /** Flags to add to kube-apiserver's, or to replace, without the leading dashes. */
   apiServerFlags?: Record<string, string | number | boolean>;
+  /** Runs Kubernetes' workload controllers with a simulated node and storage, so that Pods become ready. */
+  pods?: boolean;
 }
+
+const NO_PODS = 'Pods are not simulated, so workloads do not become ready: there is no kube-controller-manager.';
 
 /** A control plane that this process owns. */
 export interface ControlPlane extends ControlPlaneAccess {
@@ -36,6 +40,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
 
 /** Starts a control plane from the given programs. */
 export async function startFrom(binaries: Binaries, options: ControlPlaneOptions = {}): Promise<ControlPlane> {
+  if (options.pods && !binaries.controllerManager) process.stderr.write(`${NO_PODS}\n`);
   for (let attempt = 1; ; attempt++) {
     const workspace = new Workspace();
     try {
@@ -58,9 +63,16 @@ async function boot(workspace: Workspace, binaries: Binaries, options: ControlPl
   const server = `https://127.0.0.1:${ports.api}`;
   const kubeconfig = writeKubeconfig({ server, token, directory }, {}, 'kubeconfig');
   const client = new AdminClient(server, token, readAuthority(directory));
+  const backgroundClient = () => new AdminClient(server, token, readAuthority(directory), true);
+  const simulatesPods = Boolean(options.pods && binaries.controllerManager);
+  const flags = {
+    ...apiServerFlags(ports),
+    ...options.apiServerFlags,
+    ...(simulatesPods && kubeletFlags(options.apiServerFlags?.['feature-gates'])),
+  };
 
   async function startApiServer() {
-    const program = workspace.run(binaries.apiServer, { ...apiServerFlags(ports), ...options.apiServerFlags });
+    const program = workspace.run(binaries.apiServer, flags);
     await untilReady('kube-apiserver', [etcd, program], async () => {
       await client.send('GET', '/readyz');
       // The server makes its namespaces in the background.
@@ -70,11 +82,14 @@ async function boot(workspace: Workspace, binaries: Binaries, options: ControlPl
   }
   let apiServer = await startApiServer();
   const collector = binaries.controllerManager
-    ? startControllerManager(workspace, binaries.controllerManager, kubeconfig, client)
-    : startStandIn(new AdminClient(server, token, readAuthority(directory), true));
+    ? startControllerManager(workspace, binaries.controllerManager, kubeconfig, client, simulatesPods)
+    : startStandIn(backgroundClient());
+  const node = simulatesPods ? await import('../simulated-node/node.js') : undefined;
+  const stopNode = await node?.startSimulatedNode(backgroundClient(), directory);
+  const address = { server, token, kubeconfig, kubectl: binaries.kubectl, directory, simulatesPods };
 
   return {
-    ...accessTo({ server, token, kubeconfig, kubectl: binaries.kubectl, directory }, () => collector.refresh()),
+    ...accessTo(address, () => collector.refresh()),
     async restartApiServer() {
       await apiServer.kill();
       apiServer = await startApiServer();
@@ -82,6 +97,7 @@ async function boot(workspace: Workspace, binaries: Binaries, options: ControlPl
       await collector.refresh();
     },
     async stop() {
+      stopNode?.();
       await collector.stop();
       client.close();
       await workspace.close();

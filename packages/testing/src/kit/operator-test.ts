@@ -2,6 +2,7 @@ import type { Client, Namespaces, ResourceType } from '../../../core/src/index.j
 import type { Explanation, Runtime } from '../../../core/src/internal.js';
 import type { ControlPlaneAccess } from '../control-plane/index.js';
 import type { FaultProxy } from '../faults/fault-proxy.js';
+import { SimulatedPods } from '../simulated-node/simulated-pods.js';
 import { TestCluster, type TestKey } from './cluster.js';
 import type { LogLine } from './recording-logger.js';
 import { untilSettled } from './settling.js';
@@ -25,6 +26,7 @@ export class OperatorTest extends TestCluster {
   /** All that the operator has logged, at every level, across restarts. */
   readonly logs: readonly LogLine[];
   readonly #build: () => Promise<Runtime>;
+  readonly #pods: SimulatedPods;
   #runtime: Runtime | undefined;
   /** Pending while a crashed operator is replaced behind the scenario's back. */
   #recovery: Promise<void> | undefined;
@@ -36,6 +38,24 @@ export class OperatorTest extends TestCluster {
     this.proxy = proxy;
     this.logs = logs;
     this.#build = build;
+    this.#pods = new SimulatedPods(controlPlane, this.namespaces);
+  }
+
+  /** Makes simulated Pods fail, hang or finish, and scripts their logs and commands. It needs the option `pods`. */
+  get pods(): SimulatedPods {
+    if (this.controlPlane.simulatesPods) return this.#pods;
+    throw new Error('This control plane simulates no Pods. That takes the option `pods`, and kube-controller-manager.');
+  }
+
+  /** @internal */
+  forgetPodRules(): Promise<void> {
+    return this.#pods.close();
+  }
+
+  override async createNamespace(labels?: Record<string, string>): Promise<string> {
+    const name = await super.createNamespace(labels);
+    await this.#pods.announce();
+    return name;
   }
 
   /** @internal */

@@ -39,6 +39,8 @@ export interface TestOptions {
   readonly withoutCrds?: readonly ResourceType[];
   /** The run's shared one unless given. */
   readonly controlPlane?: ControlPlaneAccess;
+  /** Runs on a control plane with simulated Pods, whose workloads become ready by themselves. See `test.pods`. */
+  readonly pods?: boolean;
   /** Gives the bearer token that the operator uses, at each start. The administrator's unless given. */
   readonly token?: (test: OperatorTest) => string | Promise<string>;
 }
@@ -68,7 +70,7 @@ export async function runTest<T>(
   scenario: (test: OperatorTest) => T | Promise<T>,
   options: TestOptions & Hooks,
 ): Promise<T> {
-  const controlPlane = options.controlPlane ?? (await sharedControlPlane());
+  const controlPlane = options.controlPlane ?? (await sharedControlPlane({ pods: options.pods }));
   const admin = await connectAs('test', controlPlane.kubeconfig);
   const proxy = await FaultProxy.start(controlPlane);
   const log = new RecordingLogger();
@@ -103,7 +105,7 @@ async function play<T>(
   } finally {
     await test.crash();
     // A failure to tidy up must not hide the test's own.
-    await Promise.allSettled([test.removeClusterScoped(), tidyUp?.(test)]);
+    await Promise.allSettled([test.removeClusterScoped(), test.forgetPodRules(), tidyUp?.(test)]);
   }
 }
 
