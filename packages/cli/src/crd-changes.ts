@@ -10,6 +10,8 @@ import {
   type Schema,
 } from '../../core/src/internal.js';
 
+type Version = CrdManifest['spec']['versions'][number];
+
 const FLOORS = ['minimum', 'minLength', 'minItems', 'minProperties'];
 const CEILINGS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'];
 /** No order says whether a new value of these is wider or narrower. */
@@ -25,11 +27,27 @@ function changesOfCrd({ spec: before }: CrdManifest, { spec: after }: CrdManifes
   const changes: string[] = [];
   if (before.scope !== after.scope) changes.push(`the scope changes from ${before.scope} to ${after.scope}`);
   if (before.names.kind !== after.names.kind) changes.push(`the kind is renamed to ${after.names.kind}`);
-  for (const { name, schema } of before.versions) {
+  for (const old of before.versions) {
+    const { name, schema } = old;
     const successor = after.versions.find((version) => version.name === name);
     if (!successor) changes.push(`the version ${name} is removed`);
     else changes.push(...changesOf(asSchema(schema?.openAPIV3Schema), asSchema(successor.schema?.openAPIV3Schema), ''));
+    if (successor) changes.push(...lostRequests(old, successor));
   }
+  return changes;
+}
+
+/** What autoscalers and clients with a field selector could ask of the old version, and cannot of the new. */
+function lostRequests(before: Version, after: Version): string[] {
+  const [was, is] = [before, after].map(({ subresources }) => subresources?.scale);
+  const [oldFields = [], newFields = []] = [before, after].map((each) => each.selectableFields?.map((f) => f.jsonPath));
+  const changes = oldFields
+    .filter((path) => !newFields.includes(path))
+    .map((path) => `${path.slice(1)} is no longer selectable`);
+  if (was && !is) changes.push('the scale subresource is removed');
+  if (was && is && was.specReplicasPath !== is.specReplicasPath)
+    changes.push(`scaling sets ${is.specReplicasPath} in place of ${was.specReplicasPath}`);
+  if (was?.labelSelectorPath && is && !is.labelSelectorPath) changes.push('the scale subresource loses its selector');
   return changes;
 }
 

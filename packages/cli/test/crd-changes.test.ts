@@ -60,3 +60,15 @@ test("a change of the kind's identity is reported", () => {
   ]);
   expect(changes(crd({}), undefined)).toEqual(['the CRD is removed']);
 });
+
+test('what autoscalers and field selectors rely on may be added, and not taken away', () => {
+  const scale = { specReplicasPath: '.spec.a', statusReplicasPath: '.status.a', labelSelectorPath: '.status.pods' };
+  const box = (more = {}) =>
+    crd({ a: z.int(), b: z.int() }, { status: z.object({ a: z.int(), pods: z.string() }), ...more });
+  const full = box({ scale, selectableFields: ['.spec.a'] });
+  expect(changes(box(), full)).toEqual([]);
+  expect(changes(full, box())).toEqual(['spec.a is no longer selectable', 'the scale subresource is removed']);
+  expect(
+    changes(box({ scale }), box({ scale: { specReplicasPath: '.spec.b', statusReplicasPath: '.status.a' } })),
+  ).toEqual(['scaling sets .spec.b in place of .spec.a', 'the scale subresource loses its selector']);
+});

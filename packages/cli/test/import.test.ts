@@ -128,3 +128,11 @@ test('it reads standard input, and overwrites only its own files', async () => {
   expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('did not write it') });
   expect(readFileSync(join(folder, 'src/kinds.ts'), 'utf8')).toBe('mine');
 });
+
+test("a kind's comment names its scale subresource and its selectable fields", async () => {
+  const subresources = { scale: { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' } };
+  const versions = [{ ...crd.spec.versions[1], subresources, selectableFields: [{ jsonPath: '.spec.colour' }] }];
+  expect(await imported(JSON.stringify({ ...crd, spec: { ...crd.spec, versions } }))).toContain(
+    '/** Its scale subresource sets spec.size. A field selector may name spec.colour. */\nexport const Widget',
+  );
+});

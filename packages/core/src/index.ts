@@ -66,6 +66,7 @@ export {
   defineResource,
   type PrinterColumn,
   type ResourceDefinition,
+  type ScalePaths,
   type ValidationRule,
 } from './resource/define-resource.js';
 export { type ExternalObject, externalResource } from './resource/external-resource.js';

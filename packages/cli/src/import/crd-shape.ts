@@ -30,7 +30,10 @@ const Version = z.object({
   name: z.string(),
   served: z.boolean(),
   storage: z.boolean(),
-  subresources: z.object({ status: z.object({}).nullish() }).nullish(),
+  subresources: z
+    .object({ status: z.object({}).nullish(), scale: z.object({ specReplicasPath: z.string() }).nullish() })
+    .nullish(),
+  selectableFields: z.array(z.object({ jsonPath: z.string() })).nullish(),
   schema: z.object({ openAPIV3Schema: Schema }),
 });
 
@@ -51,6 +54,9 @@ export interface ImportedKind {
   readonly plural: string;
   readonly scope: 'Namespaced' | 'Cluster';
   readonly hasStatus: boolean;
+  /** The field that the scale subresource sets, if there is one. */
+  readonly scaledField: string | undefined;
+  readonly selectableFields: readonly string[];
   readonly schema: Schema;
 }
 
@@ -77,5 +83,10 @@ export function kindIn(manifest: { readonly apiVersion?: unknown }, origin: stri
   } catch (cause) {
     throw new Error(`${origin}: ${messageOf(cause).split('\n')[0]}`, { cause });
   }
-  return { ...kind, schema: chosen.schema.openAPIV3Schema };
+  return {
+    ...kind,
+    scaledField: chosen.subresources?.scale?.specReplicasPath,
+    selectableFields: chosen.selectableFields?.map(({ jsonPath }) => jsonPath) ?? [],
+    schema: chosen.schema.openAPIV3Schema,
+  };
 }

@@ -21,7 +21,8 @@ export function moduleFor(kinds: readonly ImportedKind[]): string {
   return [header, ...named.flatMap(({ kind, name }) => declarations(kind, name, claim))].join('\n');
 }
 
-function declarations({ schema, ...names }: ImportedKind, name: string, claim: (wish: string) => string): string[] {
+function declarations(kind: ImportedKind, name: string, claim: (wish: string) => string): string[] {
+  const { schema, scaledField, selectableFields, ...names } = kind;
   const fields = Object.entries(schema.properties ?? {}).filter(([key]) => !STANDARD_FIELDS.has(key));
   const aliases = new Map<Schema, string>();
   for (const [key, field] of fields)
@@ -31,9 +32,15 @@ function declarations({ schema, ...names }: ImportedKind, name: string, claim: (
   const body = objectType({ ...schema, required, properties: Object.fromEntries(fields) }, '', aliases);
   const identity = `${literal(`${names.group}/${names.version}`)}, ${literal(names.kind)}`;
   const options = Object.entries(names).map(([key, value]) => `  ${key}: ${literal(value)},\n`);
+  const abilities = [
+    scaledField && `Its scale subresource sets ${scaledField.slice(1)}.`,
+    selectableFields.length > 0 &&
+      `A field selector may name ${selectableFields.map((path) => path.slice(1)).join(', ')}.`,
+  ];
+  const description = abilities.filter(Boolean).join(' ');
   return [
     `${comment(schema, '')}export type ${name} = ExternalObject<${identity}, ${body}>;\n`,
-    `export const ${name} = externalResource<${name}>({\n${options.join('')}});\n`,
+    `${comment({ description }, '')}export const ${name} = externalResource<${name}>({\n${options.join('')}});\n`,
     ...[...aliases].map(([field, alias]) => `${comment(field, '')}export type ${alias} = ${typeOf(field, '')};\n`),
   ];
 }

@@ -1,6 +1,7 @@
 import type { $ZodType } from 'zod/v4/core';
 import { StartupError, messageOf } from '../support/errors.js';
 import type { CustomResourceDefinition } from './built-in.js';
+import { checkDeclaredPaths } from './declared-paths.js';
 import { DEFAULT_STATUS } from './default-status.js';
 import type { DefinedResource, PrinterColumn, ResourceDefinition } from './define-resource.js';
 import { RULES, type Schema } from './json-schema.js';
@@ -65,12 +66,13 @@ export function crdWarnings(type: DefinedResource): string[] {
 
 function manifestOf(type: DefinedResource, warn: Warn): CrdManifest {
   const { group, kind, plural, scope, hasStatus, definition } = type;
-  const { shortNames, categories } = definition;
+  const { shortNames, categories, scale, selectableFields } = definition;
   const version = {
     name: type.version,
     served: true,
     storage: true,
-    subresources: hasStatus ? { status: {} } : undefined,
+    subresources: hasStatus ? { status: {}, scale } : undefined,
+    selectableFields: selectableFields?.length ? selectableFields.map((jsonPath) => ({ jsonPath })) : undefined,
     additionalPrinterColumns: columnsOf(type),
     schema: { openAPIV3Schema: rootSchema(definition, warn) },
   };
@@ -100,7 +102,7 @@ function rootSchema(definition: ResourceDefinition, warn: Warn): Schema {
     const rules = definition.rules?.map(({ rule }) => rule) ?? [];
     const spec = objectSchema(definition.spec, { field: 'spec', io: 'input', rules, warn });
     const mayBeEmpty = !spec.required?.length && !spec[RULES] && !spec.minProperties;
-    return {
+    const root: Schema = {
       type: 'object',
       description: definition.description,
       required: mayBeEmpty || 'default' in spec ? undefined : ['spec'],
@@ -114,6 +116,8 @@ function rootSchema(definition: ResourceDefinition, warn: Warn): Schema {
       },
       [RULES]: definition.rules,
     };
+    checkDeclaredPaths(definition, root, warn);
+    return root;
   } catch (cause) {
     throw new StartupError(`${definition.kind}: ${messageOf(cause)}`, { cause });
   }

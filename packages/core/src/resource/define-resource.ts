@@ -29,6 +29,16 @@ export interface ValidationRule {
   readonly optionalOldSelf?: boolean;
 }
 
+/** Where the scale subresource, which `kubectl scale` and autoscalers use, finds its fields. */
+export interface ScalePaths {
+  /** The wanted number, such as `.spec.replicas`. */
+  readonly specReplicasPath: string;
+  /** The present number, such as `.status.replicas`. */
+  readonly statusReplicasPath: string;
+  /** The Pods' label selector as text, such as `.status.selector`. A HorizontalPodAutoscaler needs it. */
+  readonly labelSelectorPath?: string;
+}
+
 declare module 'zod/v4/core' {
   interface GlobalMeta {
     /** CEL rules that the API server enforces on this field. */
@@ -60,6 +70,10 @@ export interface ResourceDefinition<
   readonly printerColumns?: readonly PrinterColumn[];
   /** Rules in which `self` is the whole object. */
   readonly rules?: readonly ValidationRule[];
+  /** Gives the kind a scale subresource. */
+  readonly scale?: ScalePaths;
+  /** Up to 8 fields that a field selector may name, such as `.spec.engine`: strings, integers or booleans. */
+  readonly selectableFields?: readonly string[];
   readonly spec: Spec;
   /** Gives the kind a status subresource, which also holds `observedGeneration` and `conditions`. */
   readonly status?: Status;
