@@ -1,4 +1,4 @@
-import { type Desired, type KubernetesObject, keyOf, type ObjectKey, type OwnerReference } from '../resource/object.js';
+import { type Desired, type KubernetesObject, keyOf, type ObjectKey, type ObjectMeta } from '../resource/object.js';
 import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { TerminalError } from '../support/errors.js';
 import { canonical, isObject, type JsonObject, setOwn } from '../support/json.js';
@@ -6,18 +6,11 @@ import { NESTING_LIMIT } from '../support/nesting.js';
 import { MARK_PREFIX } from './marks.js';
 import { allowsNull } from './nulls.js';
 
+type WrittenMetadata = 'labels' | 'annotations' | 'finalizers' | 'ownerReferences' | 'uid' | 'resourceVersion';
+
 /** A private copy of what a dependent wants, in the form that is compared and sent. */
 export interface DesiredState extends JsonObject {
-  metadata: {
-    name: string;
-    namespace?: string;
-    labels?: Record<string, string>;
-    annotations?: Record<string, string>;
-    finalizers?: string[];
-    ownerReferences?: OwnerReference[];
-    uid?: string;
-    resourceVersion?: string;
-  };
+  metadata: Pick<ObjectMeta, 'name'> & Partial<Pick<ObjectMeta, 'namespace' | WrittenMetadata>>;
 }
 
 /** Where the object goes: where it says, or else where `fallback` is. */

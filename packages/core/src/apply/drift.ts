@@ -25,7 +25,7 @@ export function findDrift(desired: JsonObject, live: KubernetesObject, manager: 
   return new Comparison(live, ours).fields(desired, live as unknown as JsonObject, ours?.fields);
 }
 
-/** The same with no stored hash to vouch for `desired`: values must be equal, and we must own nothing more. */
+/** Finds drift when no stored hash shows that `desired` is what we applied: values must be equal, and we must own nothing more. */
 export function findDifference(desired: JsonObject, live: KubernetesObject, manager: string): FieldPath | undefined {
   const ours = ourFields(live, manager);
   const changed = new Comparison(live, ours).fields(desired, live as unknown as JsonObject, undefined);

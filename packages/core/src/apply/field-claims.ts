@@ -37,7 +37,7 @@ export class FieldClaims {
 
   /**
    * Takes the fields that we own out of the entries of earlier managers, which would keep them when `desired` drops them.
-   * One who updates shares a field only by having set it first. One who applies may mean to, so `fromAppliers` decides.
+   * A manager that used Update always loses them. One that used Apply may share them on purpose: `fromAppliers` decides.
    */
   async endSharing(live: KubernetesObject, fromAppliers: boolean, caller: Caller): Promise<KubernetesObject> {
     const owned = ourFields(live, this.manager);

@@ -2,7 +2,7 @@ import { type Clock, systemClock } from '../support/clock.js';
 import { RecentMap } from '../support/recent-map.js';
 
 const FREE_REPAIRS = 5;
-const CALM = 60_000;
+const FIGHT_WINDOW = 60_000;
 const FIRST_DELAY = 1000;
 const LONGEST_DELAY = 30_000;
 const MOST_OBJECTS = 1000;
@@ -20,7 +20,7 @@ export class Fights {
 
   constructor(private readonly clock: Clock = systemClock) {}
 
-  /** Whether this desired state has been repaired of late. */
+  /** Whether this desired state has been repaired recently. */
   has(key: string, hash: string): boolean {
     return this.#current(key, hash) !== undefined;
   }
@@ -45,7 +45,7 @@ export class Fights {
   #current(key: string, hash: string): Repairs | undefined {
     const recent = this.#repairs.get(key);
     if (recent?.hash !== hash) return undefined;
-    return this.clock.now() - (recent.count < FREE_REPAIRS ? recent.since : recent.lastRepair) < CALM
+    return this.clock.now() - (recent.count < FREE_REPAIRS ? recent.since : recent.lastRepair) < FIGHT_WINDOW
       ? recent
       : undefined;
   }

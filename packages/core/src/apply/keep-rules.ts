@@ -56,7 +56,7 @@ export function applyKeepRules(
   return kept;
 }
 
-/** Puts each of their items after the item of ours that it follows in the live list. */
+/** Puts each kept item of another manager after the item of ours that it follows in the live list. */
 function keepItems(desired: unknown[], live: readonly unknown[], isTheirs: (item: unknown) => boolean): void {
   const ours: unknown[] = [...desired];
   const changed = new Set(ours.keys());
@@ -70,7 +70,7 @@ function keepItems(desired: unknown[], live: readonly unknown[], isTheirs: (item
   let position = 0;
   let inserted = 0;
   for (const { start, items } of stretches) {
-    // An item that is not theirs holds a place only as the earlier form of one of ours. In doubt, theirs go first.
+    // A live item that no rule keeps counts as a position only if one of ours replaces it. In doubt, kept items go first.
     let places = 0;
     while (changed.has(start + places)) places++;
     let foreign = items.filter((item) => !isTheirs(item)).length - places;

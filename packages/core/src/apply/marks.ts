@@ -1,6 +1,6 @@
 import type { KubernetesObject, OwnerReference } from '../resource/object.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
-import { isObject } from '../support/json.js';
+import { isObject, parseJson } from '../support/json.js';
 
 // These are stored in users' clusters, so every later release must read them. docs/stored-data.md lists them.
 // Anyone who can write an object can write its marks, so their text is parsed here and nowhere else.
@@ -123,12 +123,4 @@ export function parseIdRecord(text: string | undefined, primary: string): IdReco
 
 function isText(value: unknown): value is string {
   return typeof value === 'string' && value !== '';
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

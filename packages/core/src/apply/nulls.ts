@@ -11,14 +11,15 @@ const specSchemas = new WeakMap<ResourceType, Schema>();
 export function allowsNull(type: ResourceType, [top, ...path]: FieldPath): boolean {
   if (top !== 'spec' || path.length === 0 || !isDefined(type)) return false;
   if (!specSchemas.has(type)) specSchemas.set(type, schemaOrNone(type.definition.spec));
-  let schema = specSchemas.get(type) as Schema;
-  for (const step of path) {
-    const below =
-      typeof step === 'number' ? schema.items : (own(schema.properties, step) ?? schema.additionalProperties);
-    if (typeof below !== 'object') return schema[ANYTHING] === true;
-    schema = below;
-  }
-  return schema['nullable'] === true;
+  return path.reduce(schemaBelow, specSchemas.get(type))?.['nullable'] === true;
+}
+
+/** The schema of a field, or with a number that of a list's items. Below a free-form schema, anything is allowed. */
+export function schemaBelow(schema: Schema | undefined, step: string | number): Schema | undefined {
+  const below =
+    typeof step === 'number' ? schema?.items : (own(schema?.properties, step) ?? schema?.additionalProperties);
+  if (typeof below === 'object') return below;
+  return schema?.[ANYTHING] ? { nullable: true, [ANYTHING]: true } : undefined;
 }
 
 /** A schema that no CRD can express describes a kind whose CRD comes from elsewhere. */

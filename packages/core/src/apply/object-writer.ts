@@ -63,7 +63,7 @@ interface Applied {
 
 export type Written =
   | ({ readonly action: 'created' | 'updated' } & Applied)
-  /** To be created anew. */
+  /** The object was deleted, and the caller must create it again. */
   | { readonly action: 'deleted' }
   | { readonly action: 'deferred'; readonly delay: number };
 
@@ -87,7 +87,7 @@ export class ObjectWriter {
     this.#deletedByOthers.set(key, true);
   }
 
-  /** The write that `state` calls for, or nothing. It takes `state` over. */
+  /** The write that `state` calls for, or nothing. It may change `state`, so the caller must not reuse that. */
   async plan(
     state: DesiredState,
     live: KubernetesObject | undefined,

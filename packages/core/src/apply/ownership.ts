@@ -25,7 +25,7 @@ export interface Maker {
   readonly mark: string;
 }
 
-/** One owner. A kept object gets no reference, or the garbage collector would take it. */
+/** The ownership of an object with one owner. A kept object gets no reference, or the garbage collector would take it. */
 export function soleOwnership(
   { operator, mark }: Maker,
   owner: Owner,
@@ -42,7 +42,7 @@ export function soleOwnership(
   return { labels, annotations, references: [], formerOwners: [owner.uid] };
 }
 
-/** All by reference or all by annotation: with a mix, the garbage collector would delete it under the annotated ones. */
+/** Lists all owners by reference, or all by annotation. With a mix, the garbage collector would ignore the annotated ones. */
 export function sharedOwnership(
   { operator, mark }: Maker,
   owners: readonly Owner[],
@@ -85,7 +85,7 @@ export function ownershipPatch({ metadata }: KubernetesObject, ownership: Owners
   };
 }
 
-/** Our field manager still tells when someone has stripped or edited the label. */
+/** Whether this operator made the object, by its label or, if someone has changed that, by its field manager. */
 export function isMadeBy(operator: string, object: KubernetesObject): boolean {
   const label = object.metadata.labels?.[OPERATOR_LABEL];
   if (label === operator) return true;

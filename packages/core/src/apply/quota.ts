@@ -1,4 +1,4 @@
-// A quota's refusal has no causes, so this alone reads a message. It is matched whole, which no name can imitate.
+// A quota's refusal has no causes, so its message is parsed. The whole text must match, so that no name can imitate it.
 import { hasCode } from '../transport/errors.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
 

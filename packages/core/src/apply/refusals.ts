@@ -29,7 +29,7 @@ export interface Target {
 
 /** An apply to an existing object that did not, or would not, have its effect. */
 export interface Change {
-  /** With our marks, and no version. */
+  /** The desired object, with our marks and no resourceVersion. */
   readonly state: DesiredState;
   readonly live: KubernetesObject;
   /** The paths in the live object that keep rules leave to others. */
@@ -117,7 +117,7 @@ export class RefusedChange {
     return { ...patch, metadata: { ...(patch['metadata'] as object), resourceVersion: live.metadata.resourceVersion } };
   }
 
-  /** A field that takes some other value is not immutable. A claim that may only grow must not be deleted to shrink. */
+  /** A field that accepts another value is not immutable. So a volume claim, which may only grow, is not deleted to shrink. */
   async #isImmutable(refusal: ApiError): Promise<boolean> {
     const { client, type } = this.target;
     const { live, state } = this.change;
@@ -169,7 +169,7 @@ function explain(refusal: ApiError, sentences: readonly string[]): ApiError {
 /** The fields that may be immutable, given that the desired object is valid on its own. */
 function unchangeableFields({ causes, message }: ApiError): string[][] {
   if (!causes.some(({ reason }) => reason)) {
-    // An admission policy gives no structure. Its author's words decide, less the names and values that it quotes.
+    // An admission policy's refusal names no field, so its message is searched, without the names and values that it quotes.
     return SAYS_IMMUTABLE.test(message.replace(/"(\\.|[^"\\])*"|'[^' ]*'/g, '')) ? [[]] : [];
   }
   return causes

@@ -5,7 +5,7 @@ import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { backoffDelay, jittered } from '../support/backoff.js';
 import type { NextRun } from './history.js';
-import type { Ending } from './run/reconciliation.js';
+import type { RunResult } from './run/reconciliation.js';
 
 /** Resyncs fall on this many instants, since Node.js keeps a timer list for each distinct delay. */
 const RESYNC_STEPS = 100;
@@ -28,7 +28,7 @@ export class Attempts {
     key: string,
     primary: KubernetesObject,
     { attempt, isLast }: Context['retry'],
-    ending: Ending,
+    ending: RunResult,
   ): NextRun | undefined {
     const { retry, resync } = this.spec;
     const { failure, rescheduleAfter } = ending;

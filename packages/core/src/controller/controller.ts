@@ -23,7 +23,7 @@ import type { History, NextRun } from './history.js';
 import { MissedCleanups } from './missed-cleanups.js';
 import { NamespaceScope } from './namespace-scope.js';
 import { Superseded } from './run/primary-writer.js';
-import { type Ending, failureOf, Reconciliation } from './run/reconciliation.js';
+import { type RunResult, failureOf, Reconciliation } from './run/reconciliation.js';
 import { RunReporter } from './run-reporter.js';
 import { RunState } from './run/run-state.js';
 import { StatusWriter } from './run/status-writer.js';
@@ -279,7 +279,7 @@ export class Controller implements ControllerHandle, ClaimListener {
       const successor = this.mayRun(key) && this.primaries.get(key);
       if (successor) this.#triggering.onPrimaryFound(key, successor);
     };
-    let failure: Ending['failure'];
+    let failure: RunResult['failure'];
     try {
       const stored = await this.cluster.client.get(this.spec.resource, primary.metadata);
       // It has only left the selector, or this process has lost the lease meanwhile.
@@ -303,7 +303,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   #traceAndReport(
     run: RunState,
     work: Work,
-    task: () => Promise<{ ending: Ending; next?: NextRun | undefined }>,
+    task: () => Promise<{ ending: RunResult; next?: NextRun | undefined }>,
   ): Promise<void> {
     const { key } = run;
     const attributes = () => ({
@@ -331,7 +331,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     }
   }
 
-  async #execute(run: RunState, work: Work): Promise<Ending> {
+  async #execute(run: RunState, work: Work): Promise<RunResult> {
     const { timeout } = this.spec;
     const cancel = timeout > 0 ? systemClock.after(timeout, () => this.#timeOut(run, work)) : () => {};
     this.#timeouts.add(cancel);

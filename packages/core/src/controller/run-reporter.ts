@@ -6,7 +6,7 @@ import { messageOf } from '../support/errors.js';
 import type { WorkQueue } from '../support/work-queue.js';
 import { markSpanFailed } from '../telemetry/tracing.js';
 import { History, type RunRecord } from './history.js';
-import type { Ending } from './run/reconciliation.js';
+import type { RunResult } from './run/reconciliation.js';
 import type { RunState } from './run/run-state.js';
 import { OutdatedCrdError } from './run/status-schema.js';
 import { shorten } from '../support/shorten.js';
@@ -71,7 +71,7 @@ export class RunReporter {
     );
   }
 
-  ended(run: RunState, ending: Ending, next: RunRecord['next']): void {
+  ended(run: RunState, ending: RunResult, next: RunRecord['next']): void {
     const milliseconds = systemClock.now() - (this.active.get(run) ?? 0);
     this.active.delete(run);
     this.#count(ending, next, milliseconds / 1000);
@@ -105,7 +105,7 @@ export class RunReporter {
     this.preview?.onRun(this.controller.spec, run.key, record);
   }
 
-  #count({ failure, aborted, rescheduleAfter }: Ending, next: RunRecord['next'], seconds: number): void {
+  #count({ failure, aborted, rescheduleAfter }: RunResult, next: RunRecord['next'], seconds: number): void {
     const { metrics } = this.controller.operator;
     const finished = rescheduleAfter === undefined ? 'success' : 'requeue_after';
     const result = failure ? 'error' : aborted ? 'aborted' : finished;
@@ -117,7 +117,7 @@ export class RunReporter {
     if (next?.reason === 'retry') metrics.queueRetries.inc(this.#queue);
   }
 
-  #log(run: RunState, { failure, waiting, aborted }: Ending, next: RunRecord['next'], milliseconds: number): void {
+  #log(run: RunState, { failure, waiting, aborted }: RunResult, next: RunRecord['next'], milliseconds: number): void {
     const level = run.actions.length > 0 ? 'info' : 'debug';
     if (this.controller.log.isEnabled(level)) {
       const actions = run.actions.slice(0, ACTIONS_PER_LINE).map(describeAction);

@@ -72,13 +72,13 @@ function isPredecessor(
   if (owner.name !== metadata.name) return false;
   if (owner.namespace === metadata.namespace) return true;
   if (live.metadata.namespace !== metadata.namespace) return false;
-  // A namesake may have written into this namespace. Then the object stays that one's while it may exist.
+  // A primary of the same name in another namespace may have written it, and keeps it as long as that may exist.
   const isOwnerGone =
     controller.primaries.informers(owner.namespace)[0]?.state === 'synced' && !controller.primaries.get(keyOf(owner));
   return !isWrittenBy(controller.operator.name, live) || isOwnerGone;
 }
 
-/** Whether the dependent whose mark it carries has had its turn in this run, and no longer names it. */
+/** Whether the dependent whose mark it carries has been reconciled in this run, and no longer names it. */
 function isGivenUp(live: KubernetesObject, run: Run): boolean {
   const desired = run.desired.get(markOf(live) ?? '');
   const key = keyOf(live.metadata);

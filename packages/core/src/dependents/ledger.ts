@@ -1,21 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DependentResult, Outcome } from '../api/context.js';
-import type { DependentSpec } from '../spec/specs.js';
 import type { WiredDependent } from '../spec/wired.js';
-import type { KubernetesObject } from '../resource/object.js';
-import { keyOf } from '../resource/object.js';
+import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { isOfType, isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import type { Class } from '../support/types.js';
 import { type Knowable, Unknown } from '../support/unknown.js';
 import type { Run } from './runner.js';
 import { roleOf } from './roles.js';
 
-/** What those that depend on it do: run, wait, be deleted, or be left out as it was. */
-export type Standing = 'ready' | 'blocked' | 'absent' | 'unavailable';
+/** Decides what the dependents that depend on this one do. In order: run, wait, be deleted, or be skipped. */
+export type DependentState = 'ready' | 'blocked' | 'absent' | 'unavailable';
 
 export interface Entry {
   readonly outcome: Outcome;
-  readonly standing: Standing;
+  readonly state: DependentState;
   readonly value: Knowable<unknown>;
   readonly ready: boolean;
   readonly reason?: string | undefined;
@@ -35,18 +33,25 @@ export class UnknownValueError extends Error {
   }
 }
 
-const parallelTurn = new AsyncLocalStorage<string>();
+/** The name of the dependent whose code is running, where dependents run in parallel. */
+const runningDependent = new AsyncLocalStorage<string>();
 
 /** What has become of each dependent in one reconciliation, and the lookups that a Context offers on it. */
 export class Ledger {
   readonly #entries = new Map<string, Entry>();
-  /** While dependents take their turns. What they read decides what is written and deleted. */
-  isInTurns = false;
+  /** While dependents are `writing`, a read of one that waits throws. While `reporting`, it gives the known part. */
+  #phase: 'writing' | 'reporting' = 'reporting';
 
   constructor(
     private readonly dependents: readonly WiredDependent[],
     private readonly run: Pick<Run, 'noteUnknownInput'>,
   ) {}
+
+  /** Runs the part of a reconciliation in which what dependents read decides what they write and delete. */
+  async whileWriting(task: () => Promise<void>): Promise<void> {
+    this.#phase = 'writing';
+    await task().finally(() => (this.#phase = 'reporting'));
+  }
 
   set(name: string, entry: Entry): void {
     this.#entries.set(name, entry);
@@ -57,32 +62,31 @@ export class Ledger {
   }
 
   get results(): DependentResult[] {
-    return this.dependents.filter(({ spec }) => this.#entries.has(spec.name)).map(({ spec }) => this.result(spec.name));
+    return this.dependents.flatMap(({ spec: { name } }) => (this.#entries.has(name) ? this.#resultOf(name) : []));
   }
 
   /** By dependent name. Failures that only follow from another are left out. */
   errors(): Map<string, Error> {
     const errors = new Map<string, Error>();
-    for (const { spec } of this.dependents) {
-      const error = this.#entries.get(spec.name)?.error;
-      if (error && !(error instanceof UnknownValueError)) errors.set(spec.name, error);
-    }
+    for (const { name, error } of this.results)
+      if (error && !(error instanceof UnknownValueError)) errors.set(name, error);
     return errors;
   }
 
   /** Names the dependents that `Ready` waits for, or gives nothing. */
   waitingFor(): string | undefined {
-    const waiting: string[] = [];
-    for (const { spec } of this.dependents) {
-      const entry = this.#entries.get(spec.name);
-      if (entry && !entry.ready) waiting.push(entry.reason ? `${spec.name} (${entry.reason})` : spec.name);
-    }
+    const unready = this.results.filter(({ ready }) => !ready);
+    const waiting = unready.map(({ name, reason }) => (reason ? `${name} (${reason})` : name));
     return waiting.length > 0 ? `Waiting for ${waiting.join(', ')}` : undefined;
   }
 
   result(dependent: Class | string): DependentResult {
-    const { name } = (typeof dependent === 'string' ? this.#find(undefined, dependent) : this.#find(dependent)).spec;
-    const { outcome, ready, reason, error } = this.#after(name);
+    const { spec } = typeof dependent === 'string' ? this.#find(undefined, dependent) : this.#find(dependent);
+    return this.#resultOf(spec.name);
+  }
+
+  #resultOf(name: string): DependentResult {
+    const { outcome, ready, reason, error } = this.#entryOrThrow(name);
     return { name, outcome, ready, reason, error };
   }
 
@@ -102,7 +106,9 @@ export class Ledger {
         'Declare that one earlier, and name it in dependsOn if dependents run in parallel, or use context.get.';
       this.run.noteUnknownInput(new Unknown('partial', reason));
     }
-    const objects = (done.length > 0 ? done : sources).flatMap((source) => objectsIn(this.#valueOf(source)));
+    const objects = (done.length > 0 ? done : sources).flatMap((source) =>
+      objectsIn(this.#valueOf(source)).filter((object) => source.kinds.length === 1 || isOfType(kind, object)),
+    );
     return [...new Map(objects.map((object) => [keyOf(object.metadata), object])).values()];
   }
 
@@ -123,35 +129,34 @@ export class Ledger {
   }
 
   /** A reader does not miss what it writes itself, or what is certain to be written after it. */
-  #isMissedByReader({ name, role }: DependentSpec): boolean {
-    if (!roleOf({ role }).ownsObjects) return true;
-    const reader = parallelTurn.getStore();
-    return reader !== undefined && !this.#waitsFor(name, reader);
+  #isMissedByReader(spec: WiredDependent['spec']): boolean {
+    if (!roleOf(spec).ownsObjects) return true;
+    const reader = runningDependent.getStore();
+    return reader !== undefined && !this.#waitsFor(spec.name, reader);
   }
 
   #waitsFor(name: string, earlier: string): boolean {
     return name === earlier || this.#find(undefined, name).spec.dependsOn.some((each) => this.#waitsFor(each, earlier));
   }
 
-  /** Runs a dependent's turn while others run too, so that its reads can be told from theirs. */
-  inParallelTurn<T>(name: string, turn: () => T): T {
+  /** Reconciles one dependent while others run too, so that its reads can be told from theirs. */
+  runInParallel<T>(name: string, task: () => T): T {
     const kinds = this.dependents.flatMap((dependent) => dependent.kinds.map(qualifiedName));
     // Following a call across its promises slows the whole process, and matters only where a kind has two sources.
-    return new Set(kinds).size < kinds.length ? parallelTurn.run(name, turn) : turn();
+    return new Set(kinds).size < kinds.length ? runningDependent.run(name, task) : task();
   }
 
   /** The one place that decides what a read of an unknown value does. */
   #valueOf({ spec: { name } }: WiredDependent): unknown {
-    const { value, error } = this.#after(name);
+    const { value, error } = this.#entryOrThrow(name);
     if (!(value instanceof Unknown)) return value;
-    // The reconciler runs after all deletions, and may report on a dependent that waits.
-    if (value.kind === 'failed' || (value.kind === 'waiting' && this.isInTurns))
+    if (value.kind === 'failed' || (value.kind === 'waiting' && this.#phase === 'writing'))
       throw new UnknownValueError(name, value, error);
     this.run.noteUnknownInput(new Unknown(value.kind, `"${name}" is not fully known: ${value.reason}`));
     return value.part;
   }
 
-  #after(name: string): Entry {
+  #entryOrThrow(name: string): Entry {
     const entry = this.#entries.get(name);
     if (entry) return entry;
     throw new Error(

@@ -4,6 +4,7 @@ import { runsPods } from '../apply/kind-rules.js';
 import { OPERATOR_LABEL } from '../apply/marks.js';
 import { type Drift, ObjectWriter, type Plan } from '../apply/object-writer.js';
 import type { Selection } from '../cache/selection.js';
+import type { Change } from '../cache/store.js';
 import type { ControllerSpec, DependentSpec } from '../spec/specs.js';
 import type { WiredDependent } from '../spec/wired.js';
 import { formatSelector, matchesSelector } from '../resource/label-selector.js';
@@ -25,7 +26,7 @@ export function managedSelection(
   return { type, selector: [ours, ...spec.labelSelector], detail: 'managed' };
 }
 
-export function writerFor(
+export function objectWriterFor(
   type: ResourceType,
   { spec, matcher }: WiredDependent,
   { cluster: { client }, operator: { name: manager, deletions } }: ControllerHandle,
@@ -33,6 +34,10 @@ export function writerFor(
   const { keep = [], adopt, createOnly, recreate } = spec;
   return new ObjectWriter({ type, client, deletions, manager, matcher, keep, adopt, createOnly, recreate });
 }
+
+/** Whether the object vanished through no deletion of ours, and none that was already under way. */
+export const isDeletedByOthers = ({ previous, current, writer }: Change) =>
+  !current && writer === undefined && !previous?.metadata.deletionTimestamp;
 
 export function managedPermissions(wired: WiredDependent, controller: ControllerSpec): RolePermissions {
   const { keepOnDeletion, recreate } = wired.spec;

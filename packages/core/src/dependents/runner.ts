@@ -31,7 +31,7 @@ export interface Run {
   readonly unknownInput: Unknown | undefined;
   /** Sets `unknownInput`, unless the primary is being deleted: its dependents then go whatever it reads. */
   noteUnknownInput(unknown: Unknown): void;
-  /** What each single or bulk dependent that has had its turn wants, by its mark. */
+  /** What each single or bulk dependent that has been reconciled in this run wants, by its mark. */
   readonly desired: Map<string, { readonly type: ResourceType; readonly objects: readonly { readonly key: string }[] }>;
   /** Stores the controller's finalizer, unless it is there. */
   requireFinalizer(): Promise<void>;

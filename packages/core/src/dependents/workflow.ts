@@ -8,13 +8,18 @@ import { type Entry, type Ledger, UnknownValueError } from './ledger.js';
 import type { Run, Runner } from './runner.js';
 import { roleOf } from './roles.js';
 
+type WorkflowRun = Run & { readonly ledger: Ledger };
+
 export interface Stage {
   readonly spec: DependentSpec;
   readonly runner: Runner;
 }
 
+const emptyValue = (spec: DependentSpec) => roleOf(spec).empty;
+
 /** `deletedWhen` may look at something that sends no event. */
 const RECHECK_DELETED_WHEN = 5000;
+const FAILED = { outcome: 'failed', state: 'blocked', ready: false } as const;
 
 /** Takes one controller's dependents through a reconciliation, or a cleanup, in order and under their conditions. */
 export class Workflow {
@@ -30,63 +35,62 @@ export class Workflow {
   }
 
   /** Watches have no place in the order: they come first, so that everything can read them. */
-  async readWatches(run: Run, ledger: Ledger): Promise<void> {
-    for (const stage of this.#watches)
-      await this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));
+  readWatches(run: WorkflowRun): Promise<void> {
+    return this.#reconcileAll(this.#watches, run, false);
   }
 
-  async reconcile(run: Run, ledger: Ledger): Promise<void> {
-    const turns = new Map<string, Promise<void>>();
-    // Before any turn: an earlier dependent may build on a later one's input by way of the status.
+  async reconcile(run: WorkflowRun): Promise<void> {
+    // These come first, since an earlier dependent may build on a later one's input by way of the status.
     for (const { runner } of this.#dependents) runner.hooks.beforeDependents?.(run);
-    ledger.isInTurns = true;
-    for (const stage of this.#dependents) {
-      const take = () => this.#settle(stage, run, ledger, () => this.#reconcile(stage, run, ledger));
-      if (!this.parallel) await take();
-      else
-        turns.set(
-          stage.spec.name,
-          Promise.all(stage.spec.dependsOn.flatMap((name) => turns.get(name) ?? [])).then(() =>
-            ledger.inParallelTurn(stage.spec.name, take),
-          ),
-        );
-    }
-    if (this.parallel) await Promise.all(turns.values());
-    ledger.isInTurns = false;
-    const absent = this.#dependents.filter(({ spec }) => ledger.entry(spec.name)?.standing === 'absent');
-    if (absent.length > 0) await this.#remove(absent, run, ledger, false);
-    // Only after a whole pass: a renamed dependent that has not had its turn would lose its object.
-    if (!this.#dependents.every(({ spec }) => ledger.entry(spec.name)?.ready)) return;
-    const leftOut = this.#dependents.filter(({ spec }) => ledger.entry(spec.name)?.standing === 'unavailable');
+    await run.ledger.whileWriting(() => this.#reconcileAll(this.#dependents, run, this.parallel));
+    const absent = this.#dependents.filter(({ spec }) => run.ledger.entry(spec.name)?.state === 'absent');
+    if (absent.length > 0) await this.#remove(absent, run, false);
+    // These hooks may delete, and a renamed dependent that has not been reconciled would lose its object.
+    if (!this.#dependents.every(({ spec }) => run.ledger.entry(spec.name)?.ready)) return;
+    const leftOut = this.#dependents.filter(({ spec }) => run.ledger.entry(spec.name)?.state === 'unavailable');
     for (const { runner } of this.#dependents) {
       if (!leftOut.some((stage) => haveKindInCommon(stage.runner, runner))) await runner.hooks.afterAllReady?.(run);
     }
   }
 
   /** Fills the ledger with what exists, for the reconciler's `cleanup` to read. */
-  async observe(run: Run, ledger: Ledger, stages = this.#dependents): Promise<void> {
+  async observe(run: WorkflowRun, stages = this.#dependents): Promise<void> {
     for (const stage of stages) {
-      await this.#settle(stage, run, ledger, async () => {
-        const value = hasNoCrd(stage.runner, run) ? roleOf(stage.spec).empty : await stage.runner.observe(run);
-        return { outcome: 'unchanged', standing: 'ready', ready: true, value };
+      await this.#record(stage, run, async () => {
+        const value = hasNoCrd(stage.runner, run) ? emptyValue(stage.spec) : await stage.runner.observe(run);
+        return { outcome: 'unchanged', state: 'ready', ready: true, value };
       });
     }
   }
 
   /** Deletes all dependents, last first. True once none is left. */
-  async cleanUp(run: Run, ledger: Ledger): Promise<boolean> {
+  async cleanUp(run: WorkflowRun): Promise<boolean> {
     // `deletedWhen` may read what `desired` may: the watches, and the dependents before its own.
     const last = this.#dependents.findLastIndex(({ spec }) => spec.deletedWhen);
     if (last >= 0) {
       const unread = [...this.#watches, ...this.#dependents.slice(0, last)].filter(
-        ({ spec }) => !ledger.entry(spec.name),
+        ({ spec }) => !run.ledger.entry(spec.name),
       );
-      await this.observe(run, ledger, unread);
+      await this.observe(run, unread);
     }
-    return this.#remove(this.#dependents, run, ledger, true);
+    return this.#remove(this.#dependents, run, true);
   }
 
-  async #settle(stage: Stage, run: Run, ledger: Ledger, task: () => Promise<Entry>): Promise<void> {
+  async #reconcileAll(stages: readonly Stage[], run: WorkflowRun, parallel: boolean): Promise<void> {
+    const started = new Map<string, Promise<void>>();
+    for (const stage of stages) {
+      const { name, dependsOn } = stage.spec;
+      const task = () => this.#record(stage, run, () => this.#reconcile(stage, run));
+      const earlier = dependsOn.flatMap((each) => started.get(each) ?? []);
+      const inParallel = () => run.ledger.runInParallel(name, task);
+      if (parallel) started.set(name, Promise.all(earlier).then(inParallel));
+      else await task();
+    }
+    await Promise.all(started.values());
+  }
+
+  /** Runs one dependent's task in a span, and puts its result or its failure in the run.ledger. */
+  async #record(stage: Stage, run: WorkflowRun, task: () => Promise<Entry>): Promise<void> {
     const { spec } = stage;
     await traced(
       `dependent ${spec.name}`,
@@ -96,31 +100,24 @@ export class Workflow {
         try {
           run.signal.throwIfAborted();
           entry = await task();
-          if (entry.standing !== 'absent') assertWithinNestingLimit(entry.value);
+          if (entry.state !== 'absent') assertWithinNestingLimit(entry.value);
         } catch (thrown) {
           entry = isReadOfWaiting(thrown)
             ? await this.#blocked(stage, run, `it reads ${thrown.dependent}`)
-            : {
-                outcome: 'failed',
-                standing: 'blocked',
-                ready: false,
-                value: failedValue(thrown),
-                error: asError(thrown),
-              };
+            : { ...FAILED, value: failedValue(thrown), error: asError(thrown) };
         }
         if (entry.error) markSpanFailed(entry.error);
-        ledger.set(spec.name, entry);
+        run.ledger.set(spec.name, entry);
       },
     );
   }
 
-  async #reconcile({ spec, runner }: Stage, run: Run, ledger: Ledger): Promise<Entry> {
+  async #reconcile({ spec, runner }: Stage, run: WorkflowRun): Promise<Entry> {
     const { primary, context } = run;
-    const skipped = (standing: 'absent' | 'unavailable', reason: string): Entry => {
-      return { outcome: 'skipped', standing, ready: true, value: roleOf(spec).empty, reason };
+    const skipped = (state: 'absent' | 'unavailable', reason: string): Entry => {
+      return { outcome: 'skipped', state, ready: true, value: emptyValue(spec), reason };
     };
-    const parent = (standing: Entry['standing']) =>
-      spec.dependsOn.find((name) => ledger.entry(name)?.standing === standing);
+    const parent = (state: Entry['state']) => spec.dependsOn.find((name) => run.ledger.entry(name)?.state === state);
     if (spec.dependsOn.length > 0) {
       const [absent, unavailable, blocked] = [parent('absent'), parent('unavailable'), parent('blocked')];
       if (absent) return skipped('absent', `it depends on ${absent}, which does not exist`);
@@ -138,37 +135,37 @@ export class Workflow {
     });
     let ready = !error && !waiting;
     if (ready && spec.readyWhen) ready = isPresent(value) && (await spec.readyWhen(value, primary, context));
-    return { outcome, standing: ready ? 'ready' : 'blocked', ready, value, reason: waiting, error };
+    return { outcome, state: ready ? 'ready' : 'blocked', ready, value, reason: waiting, error };
   }
 
-  async #blocked(stage: Stage, run: Run, reason: string): Promise<Entry> {
-    const value = await observeOr(stage, run, new Unknown('waiting', reason, roleOf(stage.spec).empty));
-    return { outcome: 'skipped', standing: 'blocked', ready: false, value, reason };
+  async #blocked(stage: Stage, run: WorkflowRun, reason: string): Promise<Entry> {
+    const value = await observeOr(stage, run, new Unknown('waiting', reason, emptyValue(stage.spec)));
+    return { outcome: 'skipped', state: 'blocked', ready: false, value, reason };
   }
 
-  async #remove(stages: readonly Stage[], run: Run, ledger: Ledger, isCleanup: boolean): Promise<boolean> {
+  async #remove(stages: readonly Stage[], run: WorkflowRun, isCleanup: boolean): Promise<boolean> {
     const remaining: Stage[] = [];
     for (const stage of stages.toReversed()) {
       const { name } = stage.spec;
-      const before = ledger.entry(name);
+      const before = run.ledger.entry(name);
       const holder = remaining.find(({ spec }) => spec.dependsOn.includes(name));
       if (holder) {
         const reason = `it is deleted after ${holder.spec.name}`;
-        ledger.set(name, {
-          outcome: 'skipped',
-          standing: 'absent',
-          ready: false,
-          value: before?.value ?? roleOf(stage.spec).empty,
-          reason,
-        });
-      } else await this.#settle(stage, run, ledger, () => this.#removeOne(stage, run, before, isCleanup));
-      if (!ledger.entry(name)?.ready) remaining.push(stage);
+        const value = before?.value ?? emptyValue(stage.spec);
+        run.ledger.set(name, { outcome: 'skipped', state: 'absent', ready: false, value, reason });
+      } else await this.#record(stage, run, () => this.#removeOne(stage, run, before, isCleanup));
+      if (!run.ledger.entry(name)?.ready) remaining.push(stage);
     }
     return remaining.length === 0;
   }
 
-  async #removeOne({ spec, runner }: Stage, run: Run, before: Entry | undefined, isCleanup: boolean): Promise<Entry> {
-    const gone = { standing: 'absent' as const, ready: true, value: roleOf(spec).empty, reason: before?.reason };
+  async #removeOne(
+    { spec, runner }: Stage,
+    run: WorkflowRun,
+    before: Entry | undefined,
+    isCleanup: boolean,
+  ): Promise<Entry> {
+    const gone = { state: 'absent' as const, ready: true, value: emptyValue(spec), reason: before?.reason };
     if (hasNoCrd(runner, run)) return { ...gone, outcome: 'skipped' };
     const { outcome, value, waiting, error } = await runner.remove(run, isCleanup);
     if (error) return { ...gone, outcome, ready: false, reason: undefined, error };
@@ -180,7 +177,7 @@ export class Workflow {
 }
 
 /** Only owned objects can be found without running the user's code, which has failed or must wait. */
-async function observeOr({ spec, runner }: Stage, run: Run, unknown: Unknown): Promise<unknown> {
+async function observeOr({ spec, runner }: Stage, run: WorkflowRun, unknown: Unknown): Promise<unknown> {
   return roleOf(spec).ownsObjects ? runner.observe(run).catch(() => unknown) : unknown;
 }
 
@@ -197,7 +194,7 @@ function isPresent(value: unknown): value is NonNullable<unknown> {
 }
 
 /** Whether the server has none of the dependent's kinds, so that no object of it can exist. */
-function hasNoCrd({ sources }: Runner, run: Run): boolean {
+function hasNoCrd({ sources }: Runner, run: WorkflowRun): boolean {
   return sources.length > 0 && sources.every((source) => source.isAbsent(run.key));
 }
 

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { isObject, type JsonObject, own, setOwn } from '../support/json.js';
+import { isObject, type JsonObject, own, setOwn, parseJson } from '../support/json.js';
 import { type Fields, isMap, type Leaf, mapValues, Scalar, Section } from '../config/fields.js';
 import type { SettingsType } from '../inject/service-graph.js';
 import { booleanFrom, listFrom, numberFrom } from '../config/values.js';
@@ -104,15 +104,7 @@ function convertText(text: string, schema: unknown): unknown {
   const scalar = number ?? (accepts(schema, 'boolean') ? booleanFrom(text) : undefined);
   if (scalar !== undefined) return scalar;
   if (!accepts(schema, 'array') && !accepts(schema, 'object')) return text;
-  const json = /^\s*[[{]/.test(text) ? jsonFrom(text) : undefined;
+  const json = /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
   if (json !== undefined) return convert(json, schema);
   return accepts(schema, 'array') ? convert(listFrom(text), schema) : text;
-}
-
-function jsonFrom(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

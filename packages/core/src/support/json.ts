@@ -112,3 +112,12 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
   }
   return merged;
 }
+
+/** Gives nothing for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -17,7 +17,7 @@ export function definedResources(controllers: readonly WiredController[]): Defin
 export function usesOfDefinedResources(controllers: readonly WiredController[]): DefinedResource[] {
   const all = controllers.flatMap(({ spec, dependents }): ResourceType[] => [
     spec.resource,
-    ...dependents.flatMap(({ resource }) => resource ?? []),
+    ...dependents.flatMap(({ kinds }) => kinds),
     ...spec.permissions.map(({ resource }) => resource),
   ]);
   return all.filter(isDefined);

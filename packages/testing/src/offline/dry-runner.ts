@@ -3,6 +3,7 @@ import {
   applyMergePatch,
   compact,
   desiredState,
+  isOfType,
   keyOf,
   roleOf,
   type Run,
@@ -12,18 +13,21 @@ import {
   type WiredDependent,
 } from '../../../core/src/internal.js';
 
-type Any = KubernetesObject;
-type Wanted = Desired<Any>;
+type Wanted = Desired<KubernetesObject>;
 
 /** The object as the server would hold it, less the server's defaults. */
-export function asStored(type: ResourceType, object: Wanted, near: Partial<Any['metadata']>): Any {
+export function asStored(
+  type: ResourceType,
+  object: Wanted,
+  near: Partial<KubernetesObject['metadata']>,
+): KubernetesObject {
   const target = targetOf(type, object, near);
   const uid = `uid-of-${target.name}`;
   const metadata = { uid, resourceVersion: '1', generation: 1, ...object.metadata, ...target };
   return compact(structuredClone({ ...object, apiVersion: type.apiVersion, kind: type.kind, metadata }), false);
 }
 
-/** Takes a dependent's turn in the workflow with no cluster: it asks the user's code, and keeps the answer. */
+/** Stands in for a dependent's runner with no cluster. It asks the user's code, and keeps the answer. */
 export class DryRunner implements Runner {
   readonly sources = [];
   readonly hooks = {};
@@ -45,13 +49,15 @@ export class DryRunner implements Runner {
     const role = roleOf(this.wired.spec);
     const found = await this.observe(run);
     if (role.desired) this.desired = await role.desired(this.wired, run, found);
-    const { resource: type } = this.wired;
-    if (role.writes !== 'cluster' || !type) return { outcome: 'unchanged', value: found };
+    if (role.writes !== 'cluster') return { outcome: 'unchanged', value: found };
     const isSet = Array.isArray(this.desired);
-    const live = [found ?? []].flat() as Any[];
+    const live = [found ?? []].flat() as KubernetesObject[];
     const stored = ([this.desired].flat() as Wanted[]).map((desired) => {
+      const type = this.#kindOf(desired);
       const target = targetOf(type, desired, {});
-      const before = isSet ? live.find(({ metadata }) => keyOf(metadata) === keyOf(target)) : live[0];
+      const before = isSet
+        ? live.find((each) => isOfType(type, each) && keyOf(each.metadata) === keyOf(target))
+        : live[0];
       return asStored(type, applyMergePatch(before, desiredState(type, desired, target)) as Wanted, target);
     });
     return { outcome: live.length > 0 ? 'updated' : 'created', value: isSet ? stored : stored[0] };
@@ -62,10 +68,18 @@ export class DryRunner implements Runner {
   }
 
   async observe({ primary }: Run): Promise<unknown> {
-    const { resource: type } = this.wired;
-    if (!type || this.given === undefined) return this.given ?? this.#empty;
+    if (this.wired.kinds.length === 0 || this.given === undefined) return this.given ?? this.#empty;
     const { name, namespace } = primary.metadata;
-    if (!Array.isArray(this.given)) return asStored(type, this.given as Wanted, { name, namespace });
-    return this.given.map((object: Wanted) => asStored(type, object, { namespace }));
+    if (!Array.isArray(this.given))
+      return asStored(this.#kindOf(this.given), this.given as Wanted, { name, namespace });
+    return this.given.map((object: Wanted) => asStored(this.#kindOf(object), object, { namespace }));
+  }
+
+  /** Only the objects of a dependent with several kinds must name their own. */
+  #kindOf(object: unknown): ResourceType {
+    const { resource, kinds, spec } = this.wired;
+    const type = resource ?? kinds.find((kind) => isOfType(kind, object as KubernetesObject));
+    if (!type) throw new Error(`An object of "${spec.name}" is of none of the kinds that it declares.`);
+    return type;
   }
 }

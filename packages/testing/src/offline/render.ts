@@ -25,15 +25,14 @@ import { RecordingLogger } from '../kit/recording-logger.js';
 import type { TestOptions } from '../kit/with-operator.js';
 import { asStored, DryRunner } from './dry-runner.js';
 
-type Any = KubernetesObject;
-type Sketch<R extends Any> = Partial<Desired<R>> & { status?: StatusOf<R> };
+type Sketch<R extends KubernetesObject> = Partial<Desired<R>> & { status?: StatusOf<R> };
 type OneOrMany<D extends AnyDependent, T> = ValueOf<D> extends readonly unknown[] ? T[] : T | undefined;
 
-type FoundBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends Any> }
+type FoundBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends KubernetesObject> }
   ? OneOrMany<D, Sketch<R>>
   : ValueOf<D>;
 
-type DesiredBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends Any> }
+type DesiredBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends KubernetesObject> }
   ? OneOrMany<D, Desired<R>>
   : D extends { desired(...args: never[]): infer Wanted }
     ? Awaited<Wanted> | undefined
@@ -41,7 +40,7 @@ type DesiredBy<D extends AnyDependent> = D extends { resource: ResourceType<infe
 
 interface Give {
   <D extends AnyDependent>(dependent: Class<D>, found: NoInfer<FoundBy<D>>): void;
-  <R extends Any>(watched: ResourceType<R>, found: NoInfer<Sketch<R>>[]): void;
+  <R extends KubernetesObject>(watched: ResourceType<R>, found: NoInfer<Sketch<R>>[]): void;
 }
 
 /** How the operator that `render` builds differs from the real one, and what it finds. */
@@ -58,14 +57,14 @@ export interface RenderOptions extends Pick<TestOptions, 'env' | 'cwd'> {
 
 /** What one reconciliation asks for. */
 export interface Rendered {
-  /** The names of the dependents that had their turn, in order. Those that wait or must not exist are left out. */
+  /** The names of the dependents that were reconciled, in order. Those that wait or must not exist are left out. */
   readonly order: readonly string[];
   /** What a dependent wants, with names and namespaces filled in. Give its name too if the class is declared twice. */
   desired<D extends AnyDependent>(dependent: Class<D>, name?: string): DesiredBy<D>;
 }
 
 /** Takes one primary through `initContext` and its dependents, with the operator's services and settings and no cluster. */
-export async function render<P extends Any>(
+export async function render<P extends KubernetesObject>(
   operator: Operator,
   type: ResourceType<P>,
   key: TestKey,
@@ -87,7 +86,7 @@ export async function render<P extends Any>(
 async function runDependents(
   assembly: Assembly,
   type: ResourceType,
-  primary: Any,
+  primary: KubernetesObject,
   options: RenderOptions,
 ): Promise<Rendered> {
   const { wired, controller } = controllerOf(assembly, type, options.controller);
@@ -104,9 +103,9 @@ async function runDependents(
   });
   const workflow = new Workflow(stages, false);
   run.primary = parseSpec(type, primary);
-  await workflow.readWatches(run, run.ledger);
+  await workflow.readWatches(run);
   await reconciler.initContext?.(run.primary, run.context);
-  await workflow.reconcile(run, run.ledger);
+  await workflow.reconcile(run);
   if (run.ledger.errors().size > 0) throw new DependentsError(run.ledger.errors());
   return {
     order: stages.filter(({ spec, runner }) => runner.hasRun && spec.class).map(({ spec }) => spec.name),

@@ -9,10 +9,8 @@ import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { applyMergePatch, isObject, jsonEqual, type JsonObject } from '../../support/json.js';
 import { isFinalizerOf, isHeldBy } from '../finalizers.js';
 
-type Any = KubernetesObject;
-
 /** Gives a merge patch or a JSON patch for this version of the primary, or nothing. */
-export type ComputePatch = (current: Any) => JsonObject | JsonPatch | undefined;
+export type ComputePatch = (current: KubernetesObject) => JsonObject | JsonPatch | undefined;
 
 /** The primary has gone, been replaced, or changed under a write. That is no failure: an event brings the next run. */
 export class Superseded extends Error {
@@ -21,14 +19,14 @@ export class Superseded extends Error {
 
 /** One reconciliation's writes to its primary. Each is conditional, so no other party's change is overwritten. */
 export class PrimaryWriter {
-  #latest: Any;
+  #latest: KubernetesObject;
   /** One at a time, since parallel dependents would only conflict with each other. */
   #last: Promise<unknown> = Promise.resolve();
-  #ownVersion: Any;
+  #ownVersion: KubernetesObject;
 
   constructor(
     private readonly controller: ControllerHandle,
-    private readonly first: Any,
+    private readonly first: KubernetesObject,
     private readonly writer: string,
     /** The server no longer has the primary, so reads give `first` and writes do nothing. */
     private readonly isGone: boolean,
@@ -37,11 +35,11 @@ export class PrimaryWriter {
   }
 
   /** The primary that the run began with, after the run's own writes, up to the first write of another party. */
-  get ownVersion(): Any {
+  get ownVersion(): KubernetesObject {
     return this.#ownVersion;
   }
 
-  async read(fresh = false): Promise<Any> {
+  async read(fresh = false): Promise<KubernetesObject> {
     if (this.isGone) return this.first;
     const { cluster, spec, primaries } = this.controller;
     const { metadata } = this.first;
@@ -52,10 +50,10 @@ export class PrimaryWriter {
     return (this.#latest = found);
   }
 
-  /** It takes the place of any former name in the same write. */
+  /** Adds the finalizer, and in the same write removes any that the controller used under a former name. */
   async addFinalizer(): Promise<void> {
     const { spec } = this.controller;
-    const isInPlace = ({ metadata: { finalizers = [] } }: Any): boolean =>
+    const isInPlace = ({ metadata: { finalizers = [] } }: KubernetesObject): boolean =>
       jsonEqual(
         finalizers.filter((name) => isFinalizerOf(spec, name)),
         [spec.finalizer],
@@ -103,7 +101,7 @@ export class PrimaryWriter {
     return next;
   }
 
-  #othersFinalizers({ metadata: { finalizers = [] } }: Any): string[] {
+  #othersFinalizers({ metadata: { finalizers = [] } }: KubernetesObject): string[] {
     return finalizers.filter((name) => !isFinalizerOf(this.controller.spec, name));
   }
 
@@ -139,7 +137,7 @@ export class PrimaryWriter {
 
 function conditional(
   patch: JsonObject | JsonPatch,
-  { metadata: { uid, resourceVersion } }: Any,
+  { metadata: { uid, resourceVersion } }: KubernetesObject,
 ): JsonObject | JsonPatch {
   if (Array.isArray(patch))
     return [{ op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion }, ...patch];
@@ -147,7 +145,7 @@ function conditional(
 }
 
 /** What users edit: all but the status and what the SDK or the server keeps. */
-function editable({ metadata, ...body }: Any): object {
+function editable({ metadata, ...body }: KubernetesObject): object {
   const annotations = { ...metadata.annotations, [EXTERNAL_IDS_ANNOTATION]: undefined };
   return { ...body, status: undefined, labels: metadata.labels, annotations };
 }

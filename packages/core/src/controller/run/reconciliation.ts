@@ -17,7 +17,7 @@ import type { StatusWriter } from './status-writer.js';
 import type { Preview } from '../preview.js';
 
 /** How a reconciliation ended. Its texts are redacted. */
-export interface Ending {
+export interface RunResult {
   readonly failure?: Failure | undefined;
   readonly waiting?: string | undefined;
   /** Why the run was cut short, such as a lost lease. That is neither a success nor a failure. */
@@ -63,8 +63,7 @@ export class Reconciliation {
     this.#needsFinalizer = needsFinalizer(wired);
   }
 
-  async reconcile(run: RunState): Promise<Ending> {
-    const { ledger, context } = run;
+  async reconcile(run: RunState): Promise<RunResult> {
     try {
       run.primary = parseSpec(this.#spec.resource, run.unparsed);
     } catch (error) {
@@ -75,11 +74,11 @@ export class Reconciliation {
     let thrown: unknown;
     try {
       if (this.#needsFinalizer || isHeldBy(this.#spec, run.unparsed)) await run.requireFinalizer();
-      await this.workflow.readWatches(run, ledger);
-      await this.#reconciler.initContext?.(run.primary, context);
-      await this.workflow.reconcile(run, ledger);
+      await this.workflow.readWatches(run);
+      await this.#reconciler.initContext?.(run.primary, run.context);
+      await this.workflow.reconcile(run);
       run.signal.throwIfAborted();
-      update = updateIn(await this.#reconciler.reconcile?.(run.primary, context), 'reconcile');
+      update = updateIn(await this.#reconciler.reconcile?.(run.primary, run.context), 'reconcile');
       if (update.resource && !(await this.#patchResource(run, update.resource))) return { rescheduleAfter: 0 };
     } catch (error) {
       thrown = asError(error);
@@ -89,8 +88,7 @@ export class Reconciliation {
   }
 
   /** `progress` outlives the run, so that the user's cleanup is not repeated while dependents are waited for. */
-  async cleanUp(run: RunState, progress: { isUserDone: boolean }): Promise<Ending> {
-    const { ledger, context } = run;
+  async cleanUp(run: RunState, progress: { isUserDone: boolean }): Promise<RunResult> {
     try {
       run.primary = parseSpec(this.#spec.resource, run.unparsed);
     } catch {
@@ -100,21 +98,21 @@ export class Reconciliation {
     let waiting: string | undefined;
     try {
       if (this.#hasCleanup && !progress.isUserDone) {
-        await this.workflow.readWatches(run, ledger);
-        await this.#reconciler.initContext?.(run.primary, context);
-        await this.workflow.observe(run, ledger);
-        const control = await this.#reconciler.cleanup?.(run.primary, context);
+        await this.workflow.readWatches(run);
+        await this.#reconciler.initContext?.(run.primary, run.context);
+        await this.workflow.observe(run);
+        const control = await this.#reconciler.cleanup?.(run.primary, run.context);
         const hold = control instanceof DeleteControl ? control.hold : undefined;
         if (hold)
           return await this.#conclude(run, { rescheduleAfter: hold.recheckAfter }, undefined, 'Waiting for cleanup');
         progress.isUserDone = true;
       }
-      if (await this.workflow.cleanUp(run, ledger)) {
+      if (await this.workflow.cleanUp(run)) {
         run.signal.throwIfAborted();
         await run.primaryWriter.removeFinalizer();
         return {};
       }
-      waiting = ledger.waitingFor();
+      waiting = run.ledger.waitingFor();
     } catch (error) {
       thrown = asError(error);
     }
@@ -124,7 +122,7 @@ export class Reconciliation {
       : this.#conclude(run, {}, undefined, waiting);
   }
 
-  /** Says so in the status while the run itself may still hang. */
+  /** Writes the timeout to the status, while the run itself may still hang. */
   async reportTimeout(run: RunState, error: Error): Promise<void> {
     await this.status.write(run, undefined, failureOf(run, error, 'TimedOut'), undefined);
   }
@@ -138,7 +136,7 @@ export class Reconciliation {
     return failureOf(run, new DependentsError(errors), 'DependentFailed');
   }
 
-  async #fail(run: RunState, failure: Failure, update: Update): Promise<Ending> {
+  async #fail(run: RunState, failure: Failure, update: Update): Promise<RunResult> {
     let handled: Update = {};
     try {
       handled = updateIn(await this.#reconciler.onError?.(run.primary, failure.error, run.context), 'onError');
@@ -156,14 +154,14 @@ export class Reconciliation {
     return this.#conclude(run, { status, rescheduleAfter }, { ...failure, isTerminal });
   }
 
-  async #conclude(run: RunState, update: Update, failure: Failure | undefined, held?: string): Promise<Ending> {
+  async #conclude(run: RunState, update: Update, failure: Failure | undefined, held?: string): Promise<RunResult> {
     const unready = held ?? run.ledger.waitingFor() ?? update.notReady;
     const waiting = unready === undefined ? undefined : run.redact(unready);
     const rescheduleAfter = Math.min(update.rescheduleAfter ?? Infinity, run.wake);
-    const ending = { failure, waiting, rescheduleAfter: rescheduleAfter === Infinity ? undefined : rescheduleAfter };
+    const result = { failure, waiting, rescheduleAfter: rescheduleAfter === Infinity ? undefined : rescheduleAfter };
     try {
       await this.status.write(run, update.status, failure, waiting);
-      return ending;
+      return result;
     } catch (error) {
       if (error instanceof Superseded) throw error;
       const refusal = failureOf(run, error, 'ReconcileFailed', 'cannot write the status: ');
@@ -175,7 +173,7 @@ export class Reconciliation {
         await this.status.write(run, undefined, failure ?? refusal, waiting).catch(() => {});
       }
       // Even a terminal failure is tried again until it has been reported.
-      return { ...ending, failure: failure ? { ...failure, isTerminal: false } : refusal };
+      return { ...result, failure: failure ? { ...failure, isTerminal: false } : refusal };
     }
   }
 

@@ -105,7 +105,7 @@ export class RunState implements Run {
     return redactor.redact(text);
   }
 
-  /** With the earlier version, a conditional write of the reconciler would conflict with our own. */
+  /** Updates `primary` after our own write. With the old resourceVersion, the reconciler's writes would conflict. */
   #followOwnWrites(): void {
     const { metadata } = this.primaryWriter.ownVersion;
     if (metadata !== this.primary.metadata) this.primary = { ...this.primary, metadata };

@@ -1,17 +1,16 @@
+import { schemaBelow } from '../../apply/nulls.js';
 import { ApiError } from '../../transport/errors.js';
 import { customResourceDefinition } from '../../resource/crd.js';
 import { isDefined } from '../../resource/define-resource.js';
 import type { ResourceType } from '../../resource/resource-type.js';
 import type { Schema } from '../../resource/json-schema.js';
-import { isObject, type JsonObject, own } from '../../support/json.js';
+import { isObject, type JsonObject } from '../../support/json.js';
 
 /** The installed CRD lacks status fields that this build's CRD has. */
 export class OutdatedCrdError extends Error {
   override readonly name = 'OutdatedCrdError';
 }
 
-const FREE_FORM = 'x-kubernetes-preserve-unknown-fields';
-const ANY_VALUE: Schema = { nullable: true, [FREE_FORM]: true };
 const STRICT_DECODING = 'strict decoding error: ';
 
 /** What the CRD of a defined kind says of its status. Of other kinds it knows nothing. */
@@ -45,7 +44,7 @@ export class StatusSchema {
   #declares(path: string): boolean {
     const [, ...steps] = path.split(/\.|(?=\[)/);
     let schema = this.#root;
-    for (const step of steps) schema = step.startsWith('[') ? itemOf(schema) : fieldOf(schema, step);
+    for (const step of steps) schema = schemaBelow(schema, step.startsWith('[') ? 0 : step);
     return schema !== undefined;
   }
 }
@@ -70,24 +69,11 @@ function unknownFieldsIn({ causes, message }: ApiError): string[] {
 }
 
 function withAllowedNulls(value: unknown, schema: Schema | undefined): unknown {
-  if (Array.isArray(value)) return value.map((item) => withAllowedNulls(item, itemOf(schema)));
+  if (Array.isArray(value)) return value.map((item) => withAllowedNulls(item, schemaBelow(schema, 0)));
   if (!isObject(value)) return value;
   return Object.fromEntries(
     Object.entries(value)
-      .filter(([name, field]) => field !== null || fieldOf(schema, name)?.['nullable'] === true)
-      .map(([name, field]) => [name, withAllowedNulls(field, fieldOf(schema, name))]),
+      .filter(([name, field]) => field !== null || schemaBelow(schema, name)?.['nullable'] === true)
+      .map(([name, field]) => [name, withAllowedNulls(field, schemaBelow(schema, name))]),
   );
-}
-
-function fieldOf(schema: Schema | undefined, name: string): Schema | undefined {
-  return own(schema?.properties, name) ?? innerOf(schema, schema?.additionalProperties);
-}
-
-function itemOf(schema: Schema | undefined): Schema | undefined {
-  return innerOf(schema, schema?.items);
-}
-
-function innerOf(schema: Schema | undefined, declared: Schema | boolean | undefined): Schema | undefined {
-  if (typeof declared === 'object') return declared;
-  return schema?.[FREE_FORM] ? ANY_VALUE : undefined;
 }

@@ -46,7 +46,7 @@ export class StatusWriter {
       ready: conditions.findLast((condition) => condition.type === 'Ready'),
     };
     verdicts.record(voter, key, unparsed, own);
-    // `{ ...primary.status }` hands back the stored one.
+    // A reconciler that returns `{ ...primary.status }` passes the stored value back.
     delete fields['observedGeneration'];
     const others = conditions.filter((condition) => condition.type !== 'Ready' && condition.type !== 'Reconciled');
     await this.#send(run, (current) => {

@@ -7,8 +7,6 @@ import { type Holder, type IdHolders, recordOn } from './external-id-holders.js'
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run } from '../runner.js';
 
-type Any = KubernetesObject;
-
 export interface CheckedIds {
   /** The recorded ids that may be handed to the user's code. */
   readonly own: Ids;
@@ -37,7 +35,7 @@ export class ExternalIds {
   }
 
   /** The outside system has just shown objects with these ids for the primary. */
-  confirm({ metadata }: Any, ids: readonly string[]): void {
+  confirm({ metadata }: KubernetesObject, ids: readonly string[]): void {
     const key = keyOf(metadata);
     if (this.controller.primaries.get(key)?.metadata.uid === metadata.uid)
       this.holders.noteConfirmed(this.#holder(key), ids);
@@ -65,7 +63,7 @@ export class ExternalIds {
   }
 
   /** Only the ids that are beyond doubt. A damaged record must not fail the poll of all the others: a run reports it. */
-  forPoll(primary: Any): Ids {
+  forPoll(primary: KubernetesObject): Ids {
     const holder = this.#holder(keyOf(primary.metadata));
     const recorded = Object.entries(own(recordOn(primary)?.ids, this.mark) ?? {});
     const usable = recorded.filter(([, id]) => this.holders.rivalsFor(holder, id).length === 0);
@@ -126,7 +124,7 @@ export class ExternalIds {
   }
 }
 
-function textOn(primary: Any | undefined): string | undefined {
+function textOn(primary: KubernetesObject | undefined): string | undefined {
   return primary?.metadata.annotations?.[EXTERNAL_IDS_ANNOTATION];
 }
 

@@ -1,4 +1,3 @@
-import type { ExternalSetCall } from '../../api/external-dependents.js';
 import { EXTERNAL_IDS_ANNOTATION } from '../../apply/marks.js';
 import type { WiredDependent } from '../../spec/wired.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';
@@ -8,21 +7,18 @@ import { mapBounded } from '../../support/semaphore.js';
 import type { Logger } from '../../telemetry/logger.js';
 import type { IdHolders } from './external-id-holders.js';
 import { type CheckedIds, ExternalIds } from './external-ids.js';
-import { ExternalSystem, type Items } from './external-system.js';
+import { type Call, ExternalSystem, type Items } from './external-system.js';
 import { Poller } from './poller.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import { type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';
-
-type Any = KubernetesObject;
-type Call = ExternalSetCall<Any>;
 
 interface Fetched {
   readonly call: Call;
   readonly actual: Record<string, unknown>;
 }
 
-/** No event tells of an outside object's end. */
+/** Milliseconds between checks that an outside object is gone, since no event says so. */
 const RECHECK_DELETION = 5000;
 
 /** External dependents, single and bulk: fetch, match, apply, delete, and polling. */
@@ -34,7 +30,7 @@ export class ExternalRunner implements Runner {
     lead: (signal) => this.#poller?.start(signal),
   };
   readonly #system: ExternalSystem;
-  readonly #poller: Poller<Any> | undefined;
+  readonly #poller: Poller<KubernetesObject> | undefined;
   readonly #ids: ExternalIds;
   /** Of one length, so that no dependent's key is the start of another's: items are often listed by that. */
   readonly #keySuffix: string;
@@ -50,7 +46,7 @@ export class ExternalRunner implements Runner {
     this.#ids = new ExternalIds(mark, controller, holders);
     this.#keySuffix = digest(mark, 8);
     if (period === 0) return;
-    this.#poller = new Poller<Any>({
+    this.#poller = new Poller<KubernetesObject>({
       period,
       concurrency,
       together: this.#system.fetchesAll,
@@ -113,16 +109,15 @@ export class ExternalRunner implements Runner {
     );
   }
 
-  #call(primary: Any, ids: Call['ids'], signal: AbortSignal, log: Logger): Call {
+  #call(primary: KubernetesObject, ids: Call['ids'], signal: AbortSignal, log: Logger): Call {
     return { primary, key: `${primary.metadata.uid}-${this.#keySuffix}`, ids, signal, log };
   }
 
-  async #poll(primaries: readonly Any[], signal: AbortSignal): Promise<Items[]> {
+  async #poll(primaries: readonly KubernetesObject[], signal: AbortSignal): Promise<Items[]> {
     const calls = primaries.map((primary) => {
       const resource = keyOf(primary.metadata);
-      const ids = this.#system.generatesIds
-        ? this.#ids.forPoll(this.controller.primaries.get(resource) ?? primary)
-        : {};
+      const latest = this.controller.primaries.get(resource) ?? primary;
+      const ids = this.#system.generatesIds ? this.#ids.forPoll(latest) : {};
       return this.#call(primary, ids, signal, this.controller.log.child({ resource }));
     });
     return this.#system.fetchesAll
@@ -144,7 +139,7 @@ export class ExternalRunner implements Runner {
     }
     const isLeft = (name: string): boolean => Object.hasOwn(actual, name);
     if (extras.some(isLeft)) run.wakeAfter(RECHECK_DELETION);
-    // A primary that is going needs no tidy record.
+    // The ids need not be removed from a primary that is being deleted.
     if (!run.primary.metadata.deletionTimestamp) {
       for (const name of Object.keys(call.ids))
         if (isExtra(name) && !isLeft(name)) await this.#ids.record(run, name, undefined);
@@ -189,7 +184,7 @@ export class ExternalRunner implements Runner {
     return 'deleted';
   }
 
-  /** The lease fences outside systems too. A preview only says what it would do. */
+  /** Throws once the lease is lost, as a write to the cluster would. In a preview it gives false. */
   #mayWrite({ signal }: Call, { writer }: Run): boolean {
     signal.throwIfAborted();
     this.controller.cluster.client.assertMayWrite(writer);

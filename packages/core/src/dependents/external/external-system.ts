@@ -10,7 +10,7 @@ import type { KubernetesObject } from '../../resource/object.js';
 import { messageOf, TerminalError } from '../../support/errors.js';
 import { canonical, contains, isObject, own } from '../../support/json.js';
 
-type Any = KubernetesObject;
+export type Call = ExternalSetCall<KubernetesObject>;
 export type Items = Readonly<Record<string, unknown>>;
 
 /** The name of a single dependent's one item. */
@@ -18,12 +18,12 @@ const ONLY = '';
 
 /** A user's external dependent, single or bulk, seen as a set of named items. */
 export class ExternalSystem {
-  readonly #single: ExternalDependent<Any, unknown> | undefined;
-  readonly #instance: BulkExternalDependent<Any, unknown>;
+  readonly #single: ExternalDependent<KubernetesObject, unknown> | undefined;
+  readonly #instance: BulkExternalDependent<KubernetesObject, unknown>;
 
   constructor({ spec, instance }: WiredDependent) {
-    this.#single = spec.role === 'external' ? (instance as ExternalDependent<Any, unknown>) : undefined;
-    this.#instance = instance as BulkExternalDependent<Any, unknown>;
+    this.#single = spec.role === 'external' ? (instance as ExternalDependent<KubernetesObject, unknown>) : undefined;
+    this.#instance = instance as BulkExternalDependent<KubernetesObject, unknown>;
   }
 
   get generatesIds(): boolean {
@@ -39,16 +39,16 @@ export class ExternalSystem {
     return this.#single ? items[ONLY] : items;
   }
 
-  async desired(primary: Any, context: Context): Promise<Items> {
+  async desired(primary: KubernetesObject, context: Context): Promise<Items> {
     const desired = await this.#instance.desired(primary, context);
     return this.#single ? { [ONLY]: desired } : asItems(desired, 'desired');
   }
 
-  async fetch(call: ExternalSetCall<Any>): Promise<Items> {
+  async fetch(call: Call): Promise<Items> {
     return this.#itemsIn(await (this.#single ? this.#single.fetch(itemCall(call, ONLY)) : this.#instance.fetch(call)));
   }
 
-  async fetchAll(calls: readonly ExternalSetCall<Any>[]): Promise<Items[]> {
+  async fetchAll(calls: readonly Call[]): Promise<Items[]> {
     const answers = await (this.#single
       ? this.#single.fetchAll?.(calls.map((call) => itemCall(call, ONLY)))
       : this.#instance.fetchAll?.(calls));
@@ -85,14 +85,14 @@ export class ExternalSystem {
     });
   }
 
-  async apply(name: string, desired: unknown, actual: unknown, call: ExternalSetCall<Any>): Promise<unknown> {
+  async apply(name: string, desired: unknown, actual: unknown, call: Call): Promise<unknown> {
     const state = await this.#instance.apply(desired, actual, itemCall(call, name));
     if (this.generatesIds && (state === undefined || state === null))
       throw new TerminalError("apply must give the object's state, so that its id can be recorded.");
     return state;
   }
 
-  async delete(name: string, actual: unknown, call: ExternalSetCall<Any>): Promise<void> {
+  async delete(name: string, actual: unknown, call: Call): Promise<void> {
     await this.#instance.delete(actual, itemCall(call, name));
   }
 
@@ -108,6 +108,6 @@ function asItems(answer: unknown, method: string): Items {
   throw new Error(`${method} must give a plain object of items by name. For none, give {}.`);
 }
 
-function itemCall({ primary, key, ids, signal, log }: ExternalSetCall<Any>, name: string): ExternalItemCall<Any> {
+function itemCall({ primary, key, ids, signal, log }: Call, name: string): ExternalItemCall<KubernetesObject> {
   return { primary, key: name === ONLY ? key : `${key}-${name}`, name, id: own(ids, name), signal, log };
 }

@@ -25,7 +25,7 @@ interface Entry<Subject> {
 
 const FAILING = 'failing';
 const SHORTEST_DEADLINE = 60_000;
-/** Multiples of it fall evenly over a period, however many there turn out to be. */
+/** The multiples of this fraction spread any number of polls evenly over a period. */
 const GOLDEN_RATIO = 0.618_033_988_75;
 
 const fingerprint = (state: unknown): string => digest(JSON.stringify(canonical(state)) ?? '');
@@ -87,7 +87,7 @@ export class Poller<Subject> {
   #schedule(entry: Entry<Subject>, phase: number): void {
     const { period } = this.options;
     const untilPhase = (((phase - this.#clock.now()) % period) + period) % period;
-    // A timer may fire a little early, and must not fire twice for one turn.
+    // A timer may fire a little early, and must not fire twice in one period.
     const delay = untilPhase < Math.min(period / 10, 50) ? untilPhase + period : untilPhase;
     entry.timer = this.#clock.after(delay, () => {
       void this.#slots

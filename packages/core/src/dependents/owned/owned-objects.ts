@@ -16,14 +16,12 @@ import { isOfType, type ResourceType } from '../../resource/resource-type.js';
 import { asError, messageOf } from '../../support/errors.js';
 import { MultiMap } from '../../support/multi-map.js';
 import { mapBounded } from '../../support/semaphore.js';
-import { managedSelection } from '../managed-kind.js';
+import { isDeletedByOthers, managedSelection } from '../managed-kind.js';
 import { mappedPrimaries } from '../mapped-primaries.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run } from '../runner.js';
 import { Source } from '../source.js';
 import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report } from '../steps.js';
-
-type Any = KubernetesObject;
 
 /** The live objects of one single or bulk dependent: indexed by owner, waking it when they change, and deleted safely. */
 export class OwnedObjects {
@@ -37,7 +35,7 @@ export class OwnedObjects {
     private readonly wired: WiredDependent,
     private readonly controller: ControllerHandle,
     private readonly mark: string,
-    private readonly writer: ObjectWriter,
+    private readonly objectWriter: ObjectWriter,
   ) {
     this.source = new Source(controller, managedSelection(type, wired.spec, controller), (change, origin) =>
       this.#onChange(change, origin),
@@ -60,31 +58,31 @@ export class OwnedObjects {
   }
 
   /** The objects whose marks say that they are this primary's. Copies are among them. */
-  markedFor(run: Run): Any[] {
+  markedFor(run: Run): KubernetesObject[] {
     return this.source.view.getAll(this.#byOwner.get(run.key)).filter((object) => this.#belongsTo(object, run));
   }
 
-  writtenFor(run: Run): Any[] {
+  writtenFor(run: Run): KubernetesObject[] {
     return this.markedFor(run).filter((object) => this.isWritten(object));
   }
 
-  isWritten(object: Any): boolean {
+  isWritten(object: KubernetesObject): boolean {
     return isWrittenBy(this.controller.operator.name, object);
   }
 
   /** The objects that `desired` is likely to name. For a single dependent, the likeliest comes first. */
-  likelyTargets(run: Run): Any[] {
+  likelyTargets(run: Run): KubernetesObject[] {
     return this.wired.spec.role === 'bulk' ? this.writtenFor(run) : this.knownObjects(run);
   }
 
   /** The best answer that needs no call of `desired`. It holds nothing from elsewhere that we did not write. */
-  knownObjects(run: Run): Any[] {
-    const isNear = ({ metadata }: Any): boolean =>
+  knownObjects(run: Run): KubernetesObject[] {
+    const isNear = ({ metadata }: KubernetesObject): boolean =>
       metadata.namespace === undefined || metadata.namespace === run.primary.metadata.namespace;
     const objects = this.markedFor(run).filter((object) => isNear(object) || this.isWritten(object));
     if (this.wired.spec.role === 'bulk' || objects.length < 2) return objects;
     // An object of an earlier name may still be going, or be kept.
-    const rank = (object: Any): string => {
+    const rank = (object: KubernetesObject): string => {
       const { deletionTimestamp, creationTimestamp } = object.metadata;
       return [this.isWritten(object), !deletionTimestamp, isNear(object)].map(Number).join('') + creationTimestamp;
     };
@@ -97,14 +95,14 @@ export class OwnedObjects {
     return object !== undefined && markOf(object) !== this.mark && this.#belongsTo(object, run);
   }
 
-  at(key: string, run: Run): Any | undefined {
+  at(key: string, run: Run): KubernetesObject | undefined {
     const object = this.source.view.get(key);
     return object && markOf(object) === this.mark && this.#belongsTo(object, run) ? object : undefined;
   }
 
-  straysOf(run: Run): Any[] {
+  straysOf(run: Run): KubernetesObject[] {
     const { uid } = run.primary.metadata;
-    const isDeletable = ({ metadata }: Any): boolean =>
+    const isDeletable = ({ metadata }: KubernetesObject): boolean =>
       metadata.labels?.[OWNER_LABEL] === uid || Boolean(metadata.ownerReferences?.some((owner) => owner.uid === uid));
     return this.source.view.getAll(this.#straysByOwner.get(run.key)).filter(isDeletable);
   }
@@ -123,8 +121,8 @@ export class OwnedObjects {
   }
 
   /** Gives each object to the dependent that now wants it, if one does. Gives back the others. */
-  async handOver(objects: readonly Any[], run: Run): Promise<Any[]> {
-    const unwanted: Any[] = [];
+  async handOver(objects: readonly KubernetesObject[], run: Run): Promise<KubernetesObject[]> {
+    const unwanted: KubernetesObject[] = [];
     for (const object of objects) {
       const { metadata } = object;
       const [taker] =
@@ -142,7 +140,7 @@ export class OwnedObjects {
     return unwanted;
   }
 
-  delete(objects: readonly Any[], run: Run): Promise<ItemResult[]> {
+  delete(objects: readonly KubernetesObject[], run: Run): Promise<ItemResult[]> {
     return mapBounded(objects, ITEMS_AT_ONCE, async (object) => {
       const subject = `${this.type.kind} ${keyOf(object.metadata)}`;
       try {
@@ -154,8 +152,8 @@ export class OwnedObjects {
     });
   }
 
-  async #deleteOne(object: Any, run: Run): Promise<boolean> {
-    let live: Any | undefined = object;
+  async #deleteOne(object: KubernetesObject, run: Run): Promise<boolean> {
+    let live: KubernetesObject | undefined = object;
     for (let attempt = 1; ; attempt++) {
       if (!live || live.metadata.deletionTimestamp || markOf(live) !== markOf(object) || !this.#belongsTo(live, run))
         return false;
@@ -168,7 +166,7 @@ export class OwnedObjects {
     }
   }
 
-  #belongsTo(object: Any, { primary }: Run): boolean {
+  #belongsTo(object: KubernetesObject, { primary }: Run): boolean {
     const { uid } = primary.metadata;
     if (object.metadata.ownerReferences?.[0]?.uid === uid) return true;
     return ownersOf(object, this.controller.spec.resource).some((owner) => owner.uid === uid);
@@ -180,16 +178,15 @@ export class OwnedObjects {
     const after = current ? this.#index(current, key, 'add') : [];
     if (origin !== 'event' || before.length + after.length === 0) return;
     const reason = { kind: this.type.kind, secondary: change };
-    const isMeddling = !current && writer === undefined && !previous?.metadata.deletionTimestamp;
-    if (isMeddling && before.some((owner) => this.controller.primaries.get(owner)))
-      this.writer.noteDeletedByOthers(key);
+    if (isDeletedByOthers(change) && before.some((owner) => this.controller.primaries.get(owner)))
+      this.objectWriter.noteDeletedByOthers(key);
     for (const owner of [...before, ...after, ...this.#mapped(previous), ...this.#mapped(current)]) {
       this.controller.trigger(owner, reason, writer);
     }
   }
 
   /** Gives the object's owners, if it is this dependent's. */
-  #index(object: Any, key: string, operation: 'add' | 'delete'): string[] {
+  #index(object: KubernetesObject, key: string, operation: 'add' | 'delete'): string[] {
     const { spec } = this.controller;
     const mark = markOf(object);
     const isOurs = mark === this.mark;
@@ -199,7 +196,7 @@ export class OwnedObjects {
     return isOurs ? owners : [];
   }
 
-  #mapped(object: Any | undefined): string[] {
+  #mapped(object: KubernetesObject | undefined): string[] {
     try {
       return object ? this.#map(object) : [];
     } catch (error) {
@@ -208,13 +205,13 @@ export class OwnedObjects {
     }
   }
 
-  #map(object: Any): string[] {
+  #map(object: KubernetesObject): string[] {
     const { toPrimaries } = this.wired;
     return toPrimaries ? mappedPrimaries(toPrimaries, object, this.type, this.controller.spec.resource) : [];
   }
 
   /** Throws if the mapper does for one of the primary's objects, so that the primary reports it. */
-  checkMapper(objects: readonly Any[]): void {
+  checkMapper(objects: readonly KubernetesObject[]): void {
     for (const object of objects) this.#map(object);
   }
 }

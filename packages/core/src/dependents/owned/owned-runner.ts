@@ -10,17 +10,15 @@ import { mapBounded } from '../../support/semaphore.js';
 import { Unknown } from '../../support/unknown.js';
 import { type Claimant, claimAlone } from '../claim.js';
 import { DesiredObjects, type Wanted } from './desired-objects.js';
-import { carryOut, requireSelected, writerFor } from '../managed-kind.js';
+import { carryOut, requireSelected, objectWriterFor } from '../managed-kind.js';
 import { OwnedObjects } from './owned-objects.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { Source } from '../source.js';
 import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';
 
-type Any = KubernetesObject;
-
 /** Objects read from the server after a conflict. The cache never holds those that lack our label. */
-type Reread = Map<string, Any | undefined>;
+type Reread = Map<string, KubernetesObject | undefined>;
 
 /** `isUnseen` is set when the object could not be read, so that it may exist though the result has none. */
 type OwnedResult = ItemResult & { readonly isUnseen?: boolean };
@@ -31,7 +29,7 @@ export class OwnedRunner implements Runner {
   readonly hooks: RunnerHooks = { afterAllReady: (run) => this.#pruneStrays(run) };
   readonly #objects: OwnedObjects;
   readonly #desired: DesiredObjects;
-  readonly #writer: ObjectWriter;
+  readonly #objectWriter: ObjectWriter;
   readonly #claimant: Claimant;
 
   constructor(
@@ -41,8 +39,8 @@ export class OwnedRunner implements Runner {
   ) {
     const { spec } = wired;
     this.#claimant = { controller, mark: `${controller.spec.name}/${spec.name}`, adopt: spec.adopt };
-    this.#writer = writerFor(type, wired, controller);
-    this.#objects = new OwnedObjects(type, wired, controller, this.#claimant.mark, this.#writer);
+    this.#objectWriter = objectWriterFor(type, wired, controller);
+    this.#objects = new OwnedObjects(type, wired, controller, this.#claimant.mark, this.#objectWriter);
     this.#desired = new DesiredObjects(type, wired);
     this.sources = [this.#objects.source];
   }
@@ -53,7 +51,7 @@ export class OwnedRunner implements Runner {
     if (current) return { outcome: 'unchanged', value: current };
     const reread: Reread = new Map();
     const done = new Map<string, OwnedResult>();
-    const lookup = (key: string): Any | undefined => {
+    const lookup = (key: string): KubernetesObject | undefined => {
       const object = this.#objectAt(key, reread);
       return object && claimAlone(object, run, this.#claimant).action === 'write' ? object : undefined;
     };
@@ -75,7 +73,7 @@ export class OwnedRunner implements Runner {
     if (this.wired.spec.keepOnDeletion || orphaning) return { outcome: 'skipped', value: this.#valueOf([]) };
     await this.#objects.requireCache(run);
     if (isCleanup) await this.#objects.catchUp(run);
-    // While the primary lives, a stray may be a renamed dependent's that has yet to claim it.
+    // A stray is an object of a dependent that is no longer declared. Until cleanup, a renamed one may yet claim it.
     const strays = isCleanup ? this.#objects.straysOf(run) : [];
     const items = await this.#objects.delete([...this.#objects.markedFor(run), ...strays], run);
     const left = this.controller.cluster.client.isPreview ? [] : this.#objects.writtenFor(run);
@@ -99,25 +97,25 @@ export class OwnedRunner implements Runner {
     if (error) throw error;
   }
 
-  #valueOf(objects: Any[]): Any[] | Any | undefined {
+  #valueOf(objects: KubernetesObject[]): KubernetesObject[] | KubernetesObject | undefined {
     return this.wired.spec.role === 'bulk' ? objects : objects[0];
   }
 
-  #objectAt(key: string, reread: Reread): Any | undefined {
+  #objectAt(key: string, reread: Reread): KubernetesObject | undefined {
     return reread.has(key) ? reread.get(key) : this.#objects.source.view.get(key);
   }
 
   /** Only a single dependent can tell without `desired` that it has all of its objects. */
-  async #currentObject(run: Run): Promise<Any | undefined> {
+  async #currentObject(run: Run): Promise<KubernetesObject | undefined> {
     const { matcher, spec } = this.wired;
     if (typeof matcher !== 'object' || !matcher.isCurrent || spec.role === 'bulk') return undefined;
     const [only, second] = this.#objects.writtenFor(run);
-    if (!only || second || only.metadata.deletionTimestamp || !this.#isTied(only, run)) return undefined;
+    if (!only || second || only.metadata.deletionTimestamp || !this.#isOwnedAsWanted(only, run)) return undefined;
     return (await matcher.isCurrent(only, run.primary, run.context)) ? only : undefined;
   }
 
   /** No matcher may skip a change of ownership: the garbage collector would take an object that is now to be kept. */
-  #isTied(live: Any, run: Run): boolean {
+  #isOwnedAsWanted(live: KubernetesObject, run: Run): boolean {
     return this.#objects.isWritten(live) && hasOwnership(live, this.#ownership(run, live.metadata.namespace));
   }
 
@@ -167,7 +165,7 @@ export class OwnedRunner implements Runner {
     if (claim?.action === 'refuse') throw new Error(claim.reason);
     if (claim?.action === 'wait') return { subject, waiting: claim.reason };
     if (shown?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
-    const mayAsk = shown && spec.role === 'bulk' && typeof matcher === 'object' && this.#isTied(shown, run);
+    const mayAsk = shown && spec.role === 'bulk' && typeof matcher === 'object' && this.#isOwnedAsWanted(shown, run);
     if (mayAsk && (await matcher.isCurrent?.(shown, primary, run.context))) return { subject, object: shown };
     const state = desiredState(this.type, desired, target);
     requireSelected(state, spec);
@@ -176,17 +174,14 @@ export class OwnedRunner implements Runner {
     // An object that has appeared since `desired` was called makes this write, a creation, meet a conflict.
     let live = shown;
     if (live && claim?.formerController) {
-      live = await this.#replaceController(live, claim.formerController, ownership, run);
-      if (this.controller.cluster.client.isPreview) return { subject, action: 'updated', object: live };
+      // An apply cannot remove another manager's reference, and the server refuses a second controller.
+      const { client } = this.controller.cluster;
+      const formerOwners = [...ownership.formerOwners, claim.formerController];
+      live = await client.patch(this.type, live.metadata, ownershipPatch(live, { ...ownership, formerOwners }), run);
+      if (client.isPreview) return { subject, action: 'updated', object: live };
     }
-    const plan = await this.#writer.plan(state, live, ownership, run);
-    return plan ? carryOut(plan, subject, this.#writer, run) : { subject, object: live };
-  }
-
-  /** An apply cannot remove another manager's reference, and the server refuses a second controller. */
-  #replaceController(live: Any, formerUid: string, ownership: Ownership, run: Run): Promise<Any> {
-    const patch = ownershipPatch(live, { ...ownership, formerOwners: [...ownership.formerOwners, formerUid] });
-    return this.controller.cluster.client.patch(this.type, live.metadata, patch, run);
+    const plan = await this.#objectWriter.plan(state, live, ownership, run);
+    return plan ? carryOut(plan, subject, this.#objectWriter, run) : { subject, object: live };
   }
 
   async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {

@@ -81,7 +81,7 @@ export class ReadRunner implements Runner {
     this.#held.delete(key);
   }
 
-  /** Holds the run's deletions while an object may be this primary's, for all we know, but the mapper throws on it. */
+  /** Stops the run from deleting while the mapper throws on some object, since that may be one of this primary's inputs. */
   #checkTraced(run: Run): void {
     const [object] = this.#untraced;
     if (object === undefined || this.wired.toSecondaries) return;

@@ -16,14 +16,12 @@ import type { Awaitable } from '../../support/types.js';
 import { keyOfReference } from '../mapped-primaries.js';
 import type { ControllerHandle } from '../controller-handle.js';
 
-type Any = KubernetesObject;
-
 /** One controller that declares the shared dependent. */
 export interface Member {
   /** The kind of its primaries. */
   readonly resource: ResourceType;
   /** Absent if the controller is switched off, and no other's instance is sure to give the same parts. */
-  readonly instance: SharedDependent<Any, Any, unknown> | undefined;
+  readonly instance: SharedDependent<KubernetesObject, KubernetesObject, unknown> | undefined;
   /** Absent if the controller is switched off. */
   readonly controller: ControllerHandle | undefined;
 }
@@ -35,7 +33,7 @@ export interface Contribution {
   /** By the key of the shared object. After an error: the last ones known, if any. */
   readonly parts: ReadonlyMap<string, unknown> | undefined;
   readonly error: Error | undefined;
-  /** Orders answers that overtake each other. */
+  /** Tells which of two concurrent calls of `contribute` began later. */
   readonly askedAt: number;
 }
 
@@ -52,7 +50,7 @@ export function answerOf<T>(method: string, answer: Awaitable<T>): Awaitable<T> 
   return 'then' in Object(answer) ? withDeadline(DEADLINE, method, async () => answer) : answer;
 }
 
-function newerOf(object: Any, cached: Any | undefined): Any {
+function newerOf(object: KubernetesObject, cached: KubernetesObject | undefined): KubernetesObject {
   const { uid, resourceVersion } = object.metadata;
   return cached?.metadata.uid === uid && isNewer(cached.metadata.resourceVersion, resourceVersion) ? cached : object;
 }
@@ -106,7 +104,7 @@ export class Contributions {
   }
 
   /** Calls `contribute`, and keeps the answer if the owner is one that we watch. A terminating owner gives nothing. */
-  async ask(member: Member, given: Any): Promise<Contribution & { readonly isNews: boolean }> {
+  async ask(member: Member, given: KubernetesObject): Promise<Contribution & { readonly isNews: boolean }> {
     const key = keyOf(given.metadata);
     // The last to ask wins, so a run that began before an edit must not ask about the older version.
     const object = newerOf(given, member.controller?.primaries.get(key));
@@ -151,9 +149,9 @@ export class Contributions {
     return changed.length > 0;
   }
 
-  async #partsOf({ resource, instance }: Member, object: Any): Promise<Map<string, unknown>> {
+  async #partsOf({ resource, instance }: Member, object: KubernetesObject): Promise<Map<string, unknown>> {
     if (!instance) throw new Error('its controller is switched off');
-    const owner = parseSpec(resource, object) as Any;
+    const owner = parseSpec(resource, object) as KubernetesObject;
     const given: unknown = await answerOf('contribute', instance.contribute(owner));
     if (!isObject(given))
       throw new Error('contribute must give an object or a Map of parts by name. To give nothing, give {}.');

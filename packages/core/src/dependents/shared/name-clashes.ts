@@ -28,7 +28,7 @@ export function classesOfOneName(controllers: readonly WiredController[]): strin
   );
 }
 
-/** A shared object has one writer, which is known by the dependent's name. */
+/** A shared object is marked with its dependent's name, so all controllers must declare the class under one name. */
 export function namesOfOneClass(controllers: readonly ControllerOutline[]): string[] {
   const first = new Map<unknown, { name: string; owner: Class }>();
   return controllers.flatMap(({ class: owner, dependents }) =>

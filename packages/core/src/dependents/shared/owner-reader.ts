@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextEventLoopTick } from 'node:timers/promises';
 import { type KubernetesObject, keyOf, type ObjectKey } from '../../resource/object.js';
 import { asError } from '../../support/errors.js';
 import { mapBounded, Semaphore } from '../../support/semaphore.js';
@@ -43,7 +43,7 @@ export class OwnerReader {
     private readonly contributions: Contributions,
   ) {}
 
-  /** A moment for `readAfter`. It counts calls, and is no time of day. */
+  /** A logical timestamp to pass to `readAfter`. It is a counter, not a time of day. */
   now(): number {
     return ++this.#clock;
   }
@@ -84,7 +84,7 @@ export class OwnerReader {
   }
 
   #gather(member: Member): Batch {
-    const found = nextTurn().then(() => {
+    const found = nextEventLoopTick().then(() => {
       this.#gathering.delete(member);
       batch.begunAt = this.now();
       return this.#fetch(member, batch.owners);

@@ -13,44 +13,43 @@ import { digest, isObject } from '../../support/json.js';
 import { Semaphore } from '../../support/semaphore.js';
 import { claimShared } from '../claim.js';
 import { answerOf, type Contribution, Contributions, type Member } from './contributions.js';
-import { IdleRounds } from './idle-rounds.js';
-import { carryOut, requireSelected, writerFor } from '../managed-kind.js';
+import { ReusableResults } from './reusable-results.js';
+import { carryOut, requireSelected, objectWriterFor } from '../managed-kind.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import { admitOwners } from './shared-limit.js';
-import { type Answers, type Listed, SharedOwners } from './shared-owners.js';
+import { type Answers, type Listed, type Live, SharedOwners } from './shared-owners.js';
 import type { Source } from '../source.js';
 import { CONFLICT_ATTEMPTS, type ItemResult } from '../steps.js';
-
-type Any = KubernetesObject;
 
 /** Marks the writes of shared objects. It is no primary's, since every owner must hear of them. */
 const CALLER = { writer: '*' };
 const OBJECTS_AT_ONCE = 32;
 /** Parts can be any values, so JSON cannot describe them. */
 const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null };
+const UNLISTED = 'no owner wants it, and it has no list of owners that this operator wrote';
 
-/** The result of one attempt to bring an object in line with all of its owners. */
-export interface Round extends ItemResult {
+/** The result of one sync, which is an attempt to bring an object in line with all of its owners. */
+export interface SyncResult extends ItemResult {
   /** The ids of the owners that the object has no room to list. Their parts are left out. */
   readonly refused?: ReadonlySet<string> | undefined;
-  /** Many owners share a round, and only the first to see it puts its write on record. */
+  /** Many owners get the same result. The first to see it sets this, so that its write is recorded once. */
   isReported?: boolean;
 }
 
-/** The one writer of a shared dependent's objects, for all the controllers that declare it. */
+/** Writes a shared dependent's objects, for all the controllers that declare it. */
 export class SharedObjects {
   readonly contributions: Contributions;
   readonly owners: SharedOwners;
   readonly mark: string;
-  readonly writer: ObjectWriter;
+  readonly objectWriter: ObjectWriter;
   readonly #sources: Source[] = [];
-  readonly #rounds = new Map<string, { current: Promise<Round>; next?: Promise<Round> }>();
+  readonly #syncs = new Map<string, { current: Promise<SyncResult>; next?: Promise<SyncResult> }>();
   /** Versions known to be right for the present contributions. Spares a thousand owners a merge each. */
-  readonly #settled = new Map<string, { readonly version: string; readonly refused: Round['refused'] }>();
-  readonly #idle = new IdleRounds<Round>();
+  readonly #settled = new Map<string, { readonly version: string; readonly refused: SyncResult['refused'] }>();
+  readonly #reusable = new ReusableResults<SyncResult>();
   readonly #slots = new Semaphore(OBJECTS_AT_ONCE);
 
-  /** The first controller to declare the dependent lends it its options. */
+  /** The first controller to declare the dependent supplies its options. */
   constructor(
     readonly type: ResourceType,
     private readonly wired: WiredDependent,
@@ -58,7 +57,7 @@ export class SharedObjects {
     switchedOff: readonly ControllerSpec[],
   ) {
     this.mark = `*/${wired.spec.name}`;
-    this.writer = writerFor(type, wired, controller);
+    this.objectWriter = objectWriterFor(type, wired, controller);
     this.contributions = new Contributions(type, (key) => this.unsettle(key));
     this.owners = new SharedOwners(wired, controller, this.contributions, switchedOff);
   }
@@ -73,7 +72,7 @@ export class SharedObjects {
     return this.type.scope === 'Cluster' ? { name: key } : parseKey(key);
   }
 
-  cached(key: string): Any | undefined {
+  cached(key: string): KubernetesObject | undefined {
     for (const { view } of this.#sources) {
       const object = view.get(key);
       if (object) return object;
@@ -83,45 +82,45 @@ export class SharedObjects {
 
   unsettle(key: string): void {
     this.#settled.delete(key);
-    this.#idle.forget(key);
+    this.#reusable.forget(key);
   }
 
-  /** Brings one object in line, in a round that begins after this call. All who wait for a round share the next. */
-  sync(key: string): Promise<Round> {
-    const busy = this.#rounds.get(key);
+  /** Syncs one object, beginning after this call. Callers that arrive during a sync all share the next one. */
+  sync(key: string): Promise<SyncResult> {
+    const busy = this.#syncs.get(key);
     if (busy) return (busy.next ??= busy.current.then(() => this.#begin(key)));
     return this.#begin(key);
   }
 
-  /** The same for one of its contributors, which may make do with a recent round that wrote nothing. */
-  async syncFor(owner: string, key: string): Promise<Round> {
-    const round = this.#idle.newTo(owner, key) ?? (await this.sync(key));
-    this.#idle.told(owner, key);
-    return round;
+  /** Like `sync`, but an owner may be given the result of a recent sync that wrote nothing. */
+  async syncFor(owner: string, key: string): Promise<SyncResult> {
+    const result = this.#reusable.unseenBy(owner, key) ?? (await this.sync(key));
+    this.#reusable.markSeen(owner, key);
+    return result;
   }
 
-  #begin(key: string): Promise<Round> {
+  #begin(key: string): Promise<SyncResult> {
     const subject = `${this.type.kind} ${key}`;
-    const entry: { current: Promise<Round>; next?: Promise<Round> } = {
-      current: this.#round(key, subject)
+    const entry: { current: Promise<SyncResult>; next?: Promise<SyncResult> } = {
+      current: this.#syncOnce(key, subject)
         .catch((error: unknown) => ({ subject, error: asError(error), object: this.#oursAt(key) }))
-        .then((round) => {
-          this.#idle.end(key, round);
-          if (!entry.next) this.#rounds.delete(key);
-          if (this.#rounds.size === 0) this.owners.forgetReadings();
-          return round;
+        .then((result) => {
+          this.#reusable.end(key, result);
+          if (!entry.next) this.#syncs.delete(key);
+          if (this.#syncs.size === 0) this.owners.forgetReadings();
+          return result;
         }),
     };
-    this.#rounds.set(key, entry);
+    this.#syncs.set(key, entry);
     return entry.current;
   }
 
-  #oursAt(key: string): Any | undefined {
+  #oursAt(key: string): KubernetesObject | undefined {
     const object = this.cached(key);
     return object && markOf(object) === this.mark ? object : undefined;
   }
 
-  async #round(key: string, subject: string): Promise<Round> {
+  async #syncOnce(key: string, subject: string): Promise<SyncResult> {
     await this.owners.loaded();
     await this.contributions.fill();
     let live = this.cached(key);
@@ -133,7 +132,7 @@ export class SharedObjects {
     const match = await this.#slots.run(() => this.#matchWithIndex(key, subject, live));
     if (match) return match;
     // The result is only as recent as the object that it starts from.
-    if (live === this.cached(key)) this.#idle.begin(key);
+    if (live === this.cached(key)) this.#reusable.begin(key);
     for (let attempt = 1; ; attempt++) {
       try {
         const result = await this.#readAndWrite(key, subject, live, seenAt);
@@ -148,14 +147,14 @@ export class SharedObjects {
   }
 
   /** The cheap check, from the caches alone. It gives nothing on any doubt, which the server's answers then settle. */
-  async #matchWithIndex(key: string, subject: string, live: Any | undefined): Promise<Round | undefined> {
+  async #matchWithIndex(key: string, subject: string, live: Live): Promise<SyncResult | undefined> {
     if (!live || live.metadata.deletionTimestamp) return undefined;
     const listed = this.owners.listedOn(live);
     const ids = this.contributions.contributorsTo(key).toSorted();
     const contributors = ids.flatMap((id) => this.contributions.get(id) ?? []);
     const { admitted, refused } = admitOwners(contributors, listed, this.targetOf(key), live);
     if (admitted.length === 0 || admitted.length !== listed.size) return undefined;
-    // Set first: a contribution that changes while we merge takes it back.
+    // This is set before the merge, so that a contribution that changes meanwhile clears it.
     this.#settled.set(key, { version: live.metadata.resourceVersion, refused });
     const matches = await this.#plan(key, live, admitted, listed).then(
       (plan) => !plan,
@@ -170,13 +169,10 @@ export class SharedObjects {
    * The owners are read after `seenAt`, when we saw the version that the write is conditional on.
    * So a stale cache, or a second process, cannot bring back what has been revoked.
    */
-  async #readAndWrite(key: string, subject: string, live: Any | undefined, seenAt: number): Promise<Round> {
+  async #readAndWrite(key: string, subject: string, live: Live, seenAt: number): Promise<SyncResult> {
     // Someone else's list of owners is no reason to read them.
-    if (
-      live &&
-      !isWrittenBy(this.controller.operator.name, live) &&
-      this.contributions.contributorsTo(key).length === 0
-    )
+    const isForeign = live && !isWrittenBy(this.controller.operator.name, live);
+    if (isForeign && this.contributions.contributorsTo(key).length === 0)
       return this.#leaveAlone(subject, live, 'no owner wants it, and this operator did not write it');
     const listed = this.owners.listedOn(live);
     const ask = (): Promise<Answers> => this.owners.ask(key, subject, live, listed, seenAt);
@@ -185,7 +181,7 @@ export class SharedObjects {
     return this.#slots.run(async () => this.#write(key, subject, live, listed, await ask()));
   }
 
-  async #write(key: string, subject: string, live: Any | undefined, listed: Listed, answers: Answers): Promise<Round> {
+  async #write(key: string, subject: string, live: Live, listed: Listed, answers: Answers): Promise<SyncResult> {
     const { contributors } = answers;
     if (contributors.length === 0) return live ? this.#remove(subject, live, listed, answers) : { subject };
     if (live && !this.#wasOwnedBy(contributors, live, listed))
@@ -194,18 +190,17 @@ export class SharedObjects {
     const { admitted, refused } = admitOwners(contributors, listed, this.targetOf(key), live);
     if (admitted.length === 0) return { subject, refused };
     const plan = await this.#plan(key, live, admitted, listed);
-    return { ...(plan ? await carryOut(plan, subject, this.writer, CALLER) : { subject, object: live }), refused };
+    return {
+      ...(plan ? await carryOut(plan, subject, this.objectWriter, CALLER) : { subject, object: live }),
+      refused,
+    };
   }
 
   /** Whether a dependent that is no longer declared, such as this one while it was bulk, made it for one of them. */
-  #wasOwnedBy(contributors: readonly Contribution[], live: Any, listed: Listed): boolean {
+  #wasOwnedBy(contributors: readonly Contribution[], live: KubernetesObject, listed: Listed): boolean {
     const mark = markOf(live);
-    if (
-      mark === undefined ||
-      this.controller.operator.isDeclared(mark, live) ||
-      !isMadeBy(this.controller.operator.name, live)
-    )
-      return false;
+    const { operator } = this.controller;
+    if (mark === undefined || operator.isDeclared(mark, live) || !isMadeBy(operator.name, live)) return false;
     const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
     return contributors.some(
       ({ id, owner }) => listed.has(id) && (controller === undefined || controller.uid === owner.uid),
@@ -213,16 +208,11 @@ export class SharedObjects {
   }
 
   /** Deletes an object with no contributor, if we know what has become of every owner that we listed on it. */
-  async #remove(subject: string, live: Any, listed: Listed, answers: Answers): Promise<Round> {
+  async #remove(subject: string, live: KubernetesObject, listed: Listed, answers: Answers): Promise<SyncResult> {
     const { client } = this.controller.cluster;
     const { deletions } = this.controller.operator;
     if (!this.#isShared(live)) return { subject };
-    if (listed.size === 0 || !this.owners.isListOurs(live))
-      return this.#leaveAlone(
-        subject,
-        live,
-        'no owner wants it, and it has no list of owners that this operator wrote',
-      );
+    if (listed.size === 0 || !this.owners.isListOurs(live)) return this.#leaveAlone(subject, live, UNLISTED);
     if (answers.hasSwitchedOffOwner)
       return this.#leaveAlone(subject, live, 'it lists an owner whose controller is switched off');
     if (answers.hasOrphaningOwner) {
@@ -234,13 +224,13 @@ export class SharedObjects {
     return (await deletions.deleteObject(this.type, live, CALLER)) ? { subject, action: 'deleted' } : { subject };
   }
 
-  #leaveAlone(subject: string, live: Any, reason: string): Round {
+  #leaveAlone(subject: string, live: KubernetesObject, reason: string): SyncResult {
     if (this.#isShared(live)) this.controller.operator.deletions.leaveAlone(live, reason);
     return { subject };
   }
 
   /** Whether it is marked as this dependent's, under its present name or an earlier one, and is not going already. */
-  #isShared(live: Any): boolean {
+  #isShared(live: KubernetesObject): boolean {
     const mark = markOf(live);
     if (!mark?.startsWith('*/') || live.metadata.deletionTimestamp || !isMadeBy(this.controller.operator.name, live))
       return false;
@@ -249,7 +239,7 @@ export class SharedObjects {
 
   async #plan(
     key: string,
-    live: Any | undefined,
+    live: Live,
     contributors: readonly Contribution[],
     listed: Listed,
   ): Promise<Plan | undefined> {
@@ -260,15 +250,15 @@ export class SharedObjects {
     if (!isObject(desired)) throw new TerminalError(`merge gave no ${this.type.kind}.`);
     const state = desiredState(this.type, desired, target);
     requireSelected(state, this.wired.spec);
-    const plan = await this.writer.plan(state, live, this.#ownership(contributors, target.namespace, listed), CALLER);
-    // Our own write starts the next round, so a merge that gives a timestamp or a salted hash would never rest.
+    const ownership = this.#ownership(contributors, target.namespace, listed);
+    const plan = await this.objectWriter.plan(state, live, ownership, CALLER);
+    // Our own write starts the next sync, so a merge that gives a timestamp or a salted hash would never rest.
     return plan && { ...plan, inputs: digest(inspect(parts, IN_FULL)) };
   }
 
   #ownership(contributors: readonly Contribution[], namespace: string | undefined, listed: Listed): Ownership {
     const owners = contributors.map(({ owner }) => owner);
-    return sharedOwnership({ operator: this.controller.operator.name, mark: this.mark }, owners, namespace, [
-      ...listed.values(),
-    ]);
+    const maker = { operator: this.controller.operator.name, mark: this.mark };
+    return sharedOwnership(maker, owners, namespace, [...listed.values()]);
   }
 }

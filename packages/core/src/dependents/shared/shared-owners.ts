@@ -9,8 +9,8 @@ import { type Contribution, type Contributions, type Member, ownerId } from './c
 import { type Candidate, OwnerReader, type Reading } from './owner-reader.js';
 import type { ControllerHandle } from '../controller-handle.js';
 
-type Any = KubernetesObject;
-
+/** A shared object as last seen, if it exists. */
+export type Live = KubernetesObject | undefined;
 /** The owners that an object lists, by id. */
 export type Listed = ReadonlyMap<string, Owner>;
 
@@ -49,7 +49,7 @@ export class SharedOwners {
       if (controller?.primaries.isLoading()) await controller.primaries.settled();
   }
 
-  /** A moment for `ask`. */
+  /** A logical timestamp to pass to `ask`. */
   now(): number {
     return this.#reader.now();
   }
@@ -66,7 +66,7 @@ export class SharedOwners {
   }
 
   /** The object's owners of the kinds that contribute. */
-  listedOn(object: Any | undefined): Listed {
+  listedOn(object: KubernetesObject | undefined): Listed {
     const owners = new Map<string, Owner>();
     if (!object) return owners;
     for (const { resource } of this.#members) {
@@ -76,7 +76,7 @@ export class SharedOwners {
   }
 
   /** Whether we wrote this very object, and nobody has edited its annotation of owners since. */
-  isListOurs(object: Any): boolean {
+  isListOurs(object: KubernetesObject): boolean {
     const operator = this.controller.operator.name;
     if (!isWrittenBy(operator, object)) return false;
     if (object.metadata.annotations?.[OWNERS_ANNOTATION] === undefined) return true;
@@ -84,7 +84,7 @@ export class SharedOwners {
   }
 
   /** Whether it lists owners, and each is paused or has its controller switched off. */
-  areAllPaused(object: Any): boolean {
+  areAllPaused(object: KubernetesObject): boolean {
     const isAtRest = (owner: Owner): boolean => {
       const running = this.#members.flatMap(({ resource, controller }) =>
         controller && isOfType(resource, owner) ? controller : [],
@@ -97,7 +97,7 @@ export class SharedOwners {
   }
 
   /** Asks all who may have a part in the object, after the moment. Throws if the part of a listed owner is unknown. */
-  async ask(key: string, subject: string, live: Any | undefined, listed: Listed, moment: number): Promise<Answers> {
+  async ask(key: string, subject: string, live: Live, listed: Listed, moment: number): Promise<Answers> {
     const candidates = this.#candidates(key, listed);
     const readings = await this.#reader.readAfter(moment, candidates);
     const contributors: Contribution[] = [];
@@ -141,8 +141,8 @@ export class SharedOwners {
     return known?.owner.uid === read.owner.uid && known.askedAt > read.askedAt ? known : read;
   }
 
-  /** Whether only an edit of our object's list speaks for an owner that we do not watch. Such an entry blocks no write. */
-  #isAddedByHand(id: string, live: Any | undefined): boolean {
+  /** Whether an owner that we do not watch is listed only because someone edited the list. It then blocks no write. */
+  #isAddedByHand(id: string, live: Live): boolean {
     if (!live || this.contributions.get(id)) return false;
     return isWrittenBy(this.controller.operator.name, live) && !this.isListOurs(live);
   }

@@ -12,15 +12,13 @@ import { mapBounded } from '../../support/semaphore.js';
 import { type Knowable, Unknown } from '../../support/unknown.js';
 import { WorkQueue } from '../../support/work-queue.js';
 import { type Member, ownerId } from './contributions.js';
-import { managedSelection } from '../managed-kind.js';
+import { isDeletedByOthers, managedSelection } from '../managed-kind.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { SharedObjects } from './shared-objects.js';
 import { tooManyOwners } from './shared-limit.js';
 import { Source } from '../source.js';
 import { type ItemResult, report, summarise } from '../steps.js';
-
-type Any = KubernetesObject;
 
 /** How many objects are synced together, and so can share one reading of their owners. Fewer are written at once. */
 const BATCH = 512;
@@ -29,7 +27,7 @@ const BATCH = 512;
 export class SharedRunner implements Runner, Member {
   readonly sources: readonly Source[];
   readonly resource: ResourceType;
-  readonly instance: SharedDependent<Any, Any, unknown>;
+  readonly instance: SharedDependent<KubernetesObject, KubernetesObject, unknown>;
   readonly hooks: RunnerHooks = {
     onPrimaryChange: (change, origin) => this.#onPrimaryChange(change, origin),
     lead: (signal) => this.#lead(signal),
@@ -38,7 +36,7 @@ export class SharedRunner implements Runner, Member {
   readonly #source: Source;
   /** Objects to the primaries that they list as owners, whoever wrote that list. */
   readonly #listing = new Relation();
-  /** Objects to check though no primary asks: an owner that is gone has no reconciliation. */
+  /** Objects to sync outside any reconciliation, since an owner that is gone has none. */
   readonly #checks = new WorkQueue({ concurrency: BATCH, run: ({ key }) => this.#check(key) });
   readonly #failedChecks = new Map<string, number>();
   #isLeading = false;
@@ -48,7 +46,7 @@ export class SharedRunner implements Runner, Member {
     private readonly wired: WiredDependent,
     readonly controller: ControllerHandle,
   ) {
-    this.instance = wired.instance as SharedDependent<Any, Any, unknown>;
+    this.instance = wired.instance as SharedDependent<KubernetesObject, KubernetesObject, unknown>;
     this.resource = controller.spec.resource;
     const selection = managedSelection(objects.type, wired.spec, controller);
     this.#source = new Source(controller, selection, (change, origin) => this.#onChange(change, origin));
@@ -66,7 +64,7 @@ export class SharedRunner implements Runner, Member {
     if (this.#ownNamespace(run)) await this.#source.require(run.key, this.#ownNamespace(run));
     else await this.#source.view.settled();
     const listed = new Set(this.#listedBy(run.key).map(({ metadata }) => keyOf(metadata)));
-    // The others that name this owner are only checked, so that their failures are not its own.
+    // Other objects that list this owner are synced in the background, so that their failures do not fail its run.
     for (const key of this.#listing.leftOf(run.key)) if (!parts?.has(key) && !listed.has(key)) this.#queueCheck(key);
     const items = await this.#syncAll([...new Set([...names, ...listed])], run);
     const named = items.slice(0, names.length);
@@ -90,8 +88,8 @@ export class SharedRunner implements Runner, Member {
     );
   }
 
-  async observe(run: Run): Promise<Knowable<Any[]>> {
-    const listed = (): Any[] => this.#listedBy(run.key);
+  async observe(run: Run): Promise<Knowable<KubernetesObject[]>> {
+    const listed = (): KubernetesObject[] => this.#listedBy(run.key);
     return this.#source
       .require(run.key, undefined)
       .then(listed, (error: unknown) => new Unknown('failed', messageOf(error), listed()));
@@ -128,7 +126,7 @@ export class SharedRunner implements Runner, Member {
   }
 
   /** Copies, and objects whose list was edited, are left out: they may be in another tenant's hands. */
-  #listedBy(primary: string): Any[] {
+  #listedBy(primary: string): KubernetesObject[] {
     return this.#source.view
       .getAll(this.#listing.leftOf(primary))
       .filter((object) => this.objects.owners.isListOurs(object));
@@ -139,7 +137,7 @@ export class SharedRunner implements Runner, Member {
     return this.wired.spec.namespaces ? undefined : primary.metadata.namespace;
   }
 
-  #isOurs(object: Any | undefined): object is Any {
+  #isOurs(object: KubernetesObject | undefined): object is KubernetesObject {
     return object !== undefined && markOf(object) === this.objects.mark;
   }
 
@@ -153,32 +151,26 @@ export class SharedRunner implements Runner, Member {
       } catch (error) {
         return { subject: `${this.objects.type.kind} ${key}`, error: asError(error), isUnread: true };
       }
-      const round = await (parts?.has(key) ? this.objects.syncFor(id, key) : this.objects.sync(key));
-      const isNews = !round.isReported || round.fightDelay;
-      round.isReported = true;
-      const item = isNews ? report(round, this.wired.spec.name, run, this.controller) : round;
-      return round.refused?.has(id) ? { subject: round.subject, error: tooManyOwners(round.subject) } : item;
+      const result = await (parts?.has(key) ? this.objects.syncFor(id, key) : this.objects.sync(key));
+      const isNews = !result.isReported || result.fightDelay;
+      result.isReported = true;
+      const item = isNews ? report(result, this.wired.spec.name, run, this.controller) : result;
+      return result.refused?.has(id) ? { subject: result.subject, error: tooManyOwners(result.subject) } : item;
     });
   }
 
   #onChange(change: Change, origin: Origin): void {
-    const { key, previous, current, writer } = change;
+    const { key, current } = change;
     const before = this.#listing.rightOf(key);
     const after = this.#isOurs(current) ? ownersOf(current, this.resource).map(keyOf) : [];
     this.#listing.set(key, after);
     this.objects.unsettle(key);
     if (this.#isOurs(current)) this.#queueCheck(key);
     if (origin !== 'event') return;
-    if (
-      !current &&
-      writer === undefined &&
-      !previous?.metadata.deletionTimestamp &&
-      this.objects.contributions.contributorsTo(key).length > 0
-    ) {
-      this.objects.writer.noteDeletedByOthers(key);
-    }
+    const ids = this.objects.contributions.contributorsTo(key);
+    if (isDeletedByOthers(change) && ids.length > 0) this.objects.objectWriter.noteDeletedByOthers(key);
     const reason = { kind: this.objects.type.kind, secondary: change };
-    const contributors = this.objects.contributions.contributorsTo(key).flatMap((id) => {
+    const contributors = ids.flatMap((id) => {
       const contribution = this.objects.contributions.get(id);
       return contribution?.member === this ? keyOf(contribution.owner) : [];
     });
@@ -192,17 +184,17 @@ export class SharedRunner implements Runner, Member {
   async #check(key: string): Promise<void> {
     const { log, operator, spec } = this.controller;
     const object = this.#source.view.get(key);
-    const round = object && !this.objects.owners.areAllPaused(object) ? await this.objects.sync(key) : undefined;
-    if (round?.action && !round.isReported) {
-      round.isReported = true;
-      operator.metrics.writes.inc({ controller: spec.name, dependent: this.wired.spec.name, action: round.action });
-      log.info(`${round.subject} ${round.action}`, { dependent: this.wired.spec.name });
+    const result = object && !this.objects.owners.areAllPaused(object) ? await this.objects.sync(key) : undefined;
+    if (result?.action && !result.isReported) {
+      result.isReported = true;
+      operator.metrics.writes.inc({ controller: spec.name, dependent: this.wired.spec.name, action: result.action });
+      log.info(`${result.subject} ${result.action}`, { dependent: this.wired.spec.name });
     }
-    if (round?.fightDelay) this.#checks.addAfter(key, round.fightDelay, 'fight');
-    if (!round?.error) return void this.#failedChecks.delete(key);
+    if (result?.fightDelay) this.#checks.addAfter(key, result.fightDelay, 'fight');
+    if (!result?.error) return void this.#failedChecks.delete(key);
     const failures = (this.#failedChecks.get(key) ?? 0) + 1;
     this.#failedChecks.set(key, failures);
-    log.warn(`${round.subject}: ${messageOf(round.error)}`, { dependent: this.wired.spec.name });
+    log.warn(`${result.subject}: ${messageOf(result.error)}`, { dependent: this.wired.spec.name });
     this.#checks.addAfter(key, backoffDelay(spec.retry, failures), 'retry');
   }
 }

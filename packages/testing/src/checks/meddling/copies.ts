@@ -94,7 +94,7 @@ function pickDependent({ objects, dice }: Step): Surveyed | undefined {
 function pickPrimary({ objects, dice, test }: Step): Surveyed | undefined {
   // The colleague could not remove an outside object that was kept for the copy.
   const dependents = test.runtime.assembly.wiring.controllers.flatMap((controller) => controller.dependents);
-  if (dependents.some(({ resource, spec }) => !resource && spec.keepOnDeletion)) return undefined;
+  if (dependents.some(({ kinds, spec }) => kinds.length === 0 && spec.keepOnDeletion)) return undefined;
   return dice.shuffled(objects).find(({ isPrimary, object }) => isPrimary && !markOf(object));
 }
 
