@@ -9,7 +9,7 @@ import { DEPENDENT_ANNOTATION } from './marks.js';
 
 /** On whose behalf a write is made. */
 export interface Caller {
-  readonly writer: string;
+  readonly writerId: string;
   readonly signal?: AbortSignal | undefined;
   /** Set when something that the caller has read may lack an object. Nothing is deleted on such a basis. */
   readonly unknownInput?: Unknown | undefined;
@@ -51,7 +51,7 @@ export class DeletionGate {
     requireKnownInputs(caller);
     const { metadata } = object;
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
-    await this.client.delete(type, metadata, { writer: caller.writer, signal: caller.signal, preconditions });
+    await this.client.delete(type, metadata, { writerId: caller.writerId, signal: caller.signal, preconditions });
     return true;
   }
 
@@ -59,7 +59,7 @@ export class DeletionGate {
   async deleteOutside(remove: () => Promise<void>, caller: Caller): Promise<void> {
     requireKnownInputs(caller);
     caller.signal?.throwIfAborted();
-    this.client.assertMayWrite(caller.writer);
+    this.client.assertMayWrite(caller.writerId);
     if (!this.client.isPreview) await remove();
   }
 

@@ -108,7 +108,7 @@ export class CacheView {
       this.#informers.delete(namespace);
       this.caches.release(informer, this.#subscription);
       for (const [key, previous] of informer.store.objects) {
-        this.listener.onChange({ key, previous, current: undefined, writer: undefined }, 'dropped');
+        this.listener.onChange({ key, previous, current: undefined, writerId: undefined }, 'dropped');
       }
     }
     for (const namespace of kept) {
@@ -119,7 +119,7 @@ export class CacheView {
       );
       this.#informers.set(namespace, informer);
       for (const [key, current] of informer.store.objects) {
-        this.listener.onChange({ key, previous: undefined, current, writer: undefined }, 'loaded');
+        this.listener.onChange({ key, previous: undefined, current, writerId: undefined }, 'loaded');
       }
       if (informer.state !== 'loading') this.listener.onState?.();
     }

@@ -55,29 +55,29 @@ export class Caches implements WriteObserver {
     else byNamespace?.delete(namespace);
   }
 
-  beginWrite(type: ResourceType, target: ObjectKey, writer: string | undefined): EndWrite {
+  beginWrite(type: ResourceType, target: ObjectKey, writerId: string | undefined): EndWrite {
     const namespace = type.scope === 'Namespaced' ? target.namespace : undefined;
     const key = keyOf({ name: target.name, namespace });
     const informers = this.#covering(type, namespace);
     for (const { store } of informers) store.hold(key);
     return (outcome) => {
       if (outcome?.stored && informers.length > 0) {
-        this.observe(type, writer === undefined ? copyOf(outcome.stored) : outcome.stored, writer);
+        this.observe(type, writerId === undefined ? copyOf(outcome.stored) : outcome.stored, writerId);
       }
       for (const { store } of informers) {
-        if (outcome?.removedUid) store.observeRemoval(key, outcome.removedUid, writer);
+        if (outcome?.removedUid) store.observeRemoval(key, outcome.removedUid, writerId);
         store.release(key);
       }
     };
   }
 
   /** Takes in an object that was just read or written, ahead of the watches. It is frozen in place. */
-  observe(type: ResourceType, object: KubernetesObject, writer?: string): void {
+  observe(type: ResourceType, object: KubernetesObject, writerId?: string): void {
     const informers = this.#covering(type, object.metadata.namespace);
     const peer = informers[0]?.store.objects.get(keyOf(object.metadata)) ?? informers[0]?.latest;
-    compact(object, writer === undefined || informers.some(({ selection }) => selection.detail === 'managed'), peer);
+    compact(object, writerId === undefined || informers.some(({ selection }) => selection.detail === 'managed'), peer);
     for (const { store, selection } of informers) {
-      if (matchesSelector(selection.selector, object.metadata.labels)) store.observe(object, writer);
+      if (matchesSelector(selection.selector, object.metadata.labels)) store.observe(object, writerId);
     }
   }
 

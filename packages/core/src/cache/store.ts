@@ -6,7 +6,7 @@ export interface Change {
   /** Absent when the object was deleted, or no longer matches the selector. */
   readonly current: KubernetesObject | undefined;
   /** Set when the change is exactly one conditional write of ours. */
-  readonly writer: string | undefined;
+  readonly writerId: string | undefined;
 }
 
 /** News of one key: from the watch or a list. No object means that it was gone at that version. */
@@ -102,24 +102,24 @@ export class Store {
   }
 
   /** An object from the reply to one of our own requests. */
-  observe(object: KubernetesObject, writer?: string): void {
+  observe(object: KubernetesObject, writerId?: string): void {
     const key = keyOf(object.metadata);
     const version = object.metadata.resourceVersion;
-    this.#flush(key, version, writer);
+    this.#flush(key, version, writerId);
     if (!isNewer(version, this.#position)) return;
     this.#listing?.observed.add(key);
-    this.#accept(key, { version, object, overrides: false }, writer);
+    this.#accept(key, { version, object, overrides: false }, writerId);
   }
 
   /** One of our own requests has shown that this object is gone. */
-  observeRemoval(key: string, uid: string, writer?: string): void {
+  observeRemoval(key: string, uid: string, writerId?: string): void {
     this.#flush(key);
     const previous = this.#objects.get(key);
     if (previous?.metadata.uid !== uid) return;
     this.#listing?.observed.add(key);
     this.#removed.set(key, { uid, version: previous.metadata.resourceVersion });
     this.#objects.delete(key);
-    this.report({ key, previous, current: undefined, writer });
+    this.report({ key, previous, current: undefined, writerId });
   }
 
   #predatesList(key: string): boolean {
@@ -132,27 +132,27 @@ export class Store {
     else this.#accept(key, news, undefined);
   }
 
-  #flush(key: string, writtenVersion?: string, writer?: string): void {
+  #flush(key: string, writtenVersion?: string, writerId?: string): void {
     const held = this.#held.get(key);
     if (!held?.news.length) return;
     for (const news of held.news.splice(0)) {
-      this.#accept(key, news, news.object && news.version === writtenVersion ? writer : undefined);
+      this.#accept(key, news, news.object && news.version === writtenVersion ? writerId : undefined);
     }
   }
 
-  #accept(key: string, { version, object, overrides }: News, writer: string | undefined): void {
+  #accept(key: string, { version, object, overrides }: News, writerId: string | undefined): void {
     const previous = this.#objects.get(key);
     const known = previous?.metadata.resourceVersion;
     if (!object) {
       if (known === undefined || (!overrides && isNewer(known, version))) return;
       this.#objects.delete(key);
-      return this.report({ key, previous, current: undefined, writer });
+      return this.report({ key, previous, current: undefined, writerId });
     }
     if (known !== undefined && (version === known || (!overrides && isNewer(known, version)))) return;
     const removed = this.#removed.get(key);
     if (removed && !overrides && (removed.uid === object.metadata.uid || isNewer(removed.version, version))) return;
     const current = this.prepare(object, previous);
     this.#objects.set(key, current);
-    this.report({ key, previous, current, writer });
+    this.report({ key, previous, current, writerId });
   }
 }

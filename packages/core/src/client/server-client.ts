@@ -26,7 +26,7 @@ export interface ServerClientOptions {
   readonly fieldManager: string;
   readonly observer?: WriteObserver | undefined;
   /** Throws if this writer may send no write. It is asked at the last moment before each attempt. */
-  readonly guard?: ((writer: string | undefined) => void) | undefined;
+  readonly guard?: ((writerId: string | undefined) => void) | undefined;
   /** Turns every write into a dry run, and is told of it. */
   readonly preview?: ((write: PreviewedWrite) => void) | undefined;
   readonly onReply?: ((reply: unknown) => void) | undefined;
@@ -34,7 +34,7 @@ export interface ServerClientOptions {
 
 /** Names the SDK's own conditional write, so that its echo does not trigger the one who wrote it. */
 interface Attributed {
-  readonly writer?: string | undefined;
+  readonly writerId?: string | undefined;
 }
 
 export interface Page<R> {
@@ -68,8 +68,8 @@ export class ServerClient extends Client {
     return this.options.preview !== undefined;
   }
 
-  assertMayWrite(writer: string | undefined): void {
-    this.options.guard?.(writer);
+  assertMayWrite(writerId: string | undefined): void {
+    this.options.guard?.(writerId);
   }
 
   transport(): Awaitable<Transport> {
@@ -162,7 +162,7 @@ export class ServerClient extends Client {
 
   async delete(type: ResourceType, key: ObjectKey, options: DeleteOptions & Attributed = {}): Promise<boolean> {
     const { preview, observer } = this.options;
-    const { preconditions, propagation: propagationPolicy = 'Background', signal, writer } = options;
+    const { preconditions, propagation: propagationPolicy = 'Background', signal, writerId } = options;
     const content = {
       kind: 'DeleteOptions',
       apiVersion: 'v1',
@@ -171,13 +171,13 @@ export class ServerClient extends Client {
       dryRun: preview && ['All'],
     };
     const path = objectPath(type, key.namespace, key.name);
-    const end = preview ? undefined : observer?.beginWrite(type, key, writer);
+    const end = preview ? undefined : observer?.beginWrite(type, key, writerId);
     let outcome: WriteOutcome | undefined;
     try {
       const reply = await this.#write(
         type,
         { method: 'DELETE', path, contentType: 'application/json', content },
-        { signal, writer },
+        { signal, writerId },
       );
       outcome = outcomeOfDeletion(reply as DeletionReply);
       preview?.({ type, key, subresource: undefined, after: undefined });
@@ -210,13 +210,13 @@ export class ServerClient extends Client {
     type: ResourceType<R>,
     key: ObjectKey,
     write: Write,
-    { dryRun, signal, writer, subresource }: PatchOptions & Attributed,
+    { dryRun, signal, writerId, subresource }: PatchOptions & Attributed,
   ): Promise<R> {
     const { preview, observer } = this.options;
-    const end = dryRun || preview ? undefined : observer?.beginWrite(type, key, writer);
+    const end = dryRun || preview ? undefined : observer?.beginWrite(type, key, writerId);
     let stored: R | undefined;
     try {
-      stored = (await this.#write(type, write, { signal, writer })) as R;
+      stored = (await this.#write(type, write, { signal, writerId })) as R;
       if (!dryRun) preview?.({ type, key, subresource, after: stored });
       return stored;
     } finally {
@@ -228,7 +228,7 @@ export class ServerClient extends Client {
   #write(
     type: ResourceType,
     { method, path, contentType, content }: Write,
-    { signal, writer }: RequestOptions & Attributed,
+    { signal, writerId }: RequestOptions & Attributed,
   ) {
     const body = contentType === APPLY_TYPE ? applyBody(content) : JSON.stringify(content);
     const reply = this.#send(type, {
@@ -237,7 +237,7 @@ export class ServerClient extends Client {
       contentType,
       body,
       signal,
-      guard: () => this.assertMayWrite(writer),
+      guard: () => this.assertMayWrite(writerId),
     });
     return isSecretType(type)
       ? reply.catch((error: unknown) => Promise.reject(withoutSecretValues(error, content)))

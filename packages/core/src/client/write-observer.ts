@@ -10,8 +10,8 @@ export type EndWrite = (outcome?: WriteOutcome) => void;
 
 /** How the caches learn of writes before the watches bring them. */
 export interface WriteObserver {
-  /** With a `writer`, the stored object is handed over; without one it stays the caller's, and is copied. */
-  beginWrite(type: ResourceType, key: ObjectKey, writer: string | undefined): EndWrite;
+  /** With a `writerId`, the stored object is handed over; without one it stays the caller's, and is copied. */
+  beginWrite(type: ResourceType, key: ObjectKey, writerId: string | undefined): EndWrite;
 }
 
 /** A write that a preview sent as a dry run. `after` is absent for a deletion. */

@@ -28,10 +28,10 @@ export class Attempts {
     key: string,
     primary: KubernetesObject,
     { attempt, isLast }: Context['retry'],
-    ending: RunResult,
+    result: RunResult,
   ): NextRun | undefined {
     const { retry, resync } = this.spec;
-    const { failure, rescheduleAfter } = ending;
+    const { failure, rescheduleAfter } = result;
     if (failure) this.#failures.set(key, { of: stateOf(primary), count: attempt });
     else this.#failures.delete(key);
     let next: NextRun | undefined;

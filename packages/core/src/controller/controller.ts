@@ -181,8 +181,8 @@ export class Controller implements ControllerHandle, ClaimListener {
   }
 
   /** False if the primary is unknown, or this replica does not hold its key. */
-  trigger(key: string, reason: TriggerReason, writer?: string): boolean {
-    return this.#triggering.onRequest(key, reason, writer);
+  trigger(key: string, reason: TriggerReason, writerId?: string): boolean {
+    return this.#triggering.onRequest(key, reason, writerId);
   }
 
   /** What keeps the controller from doing all of its work. The caches of the `ignored` kinds are left out. */
@@ -251,13 +251,13 @@ export class Controller implements ControllerHandle, ClaimListener {
       this.#attempts.begin(key, primary),
     );
     await this.#traceAndReport(run, work, async () => {
-      const ending = await this.#execute(run, work);
-      if (this.#missedCleanups.get(key)) return { ending };
+      const result = await this.#execute(run, work);
+      if (this.#missedCleanups.get(key)) return { result };
       const isStillOurs = this.primaries.get(key)?.metadata.uid === primary.metadata.uid;
-      const next = isStillOurs && this.mayRun(key) ? this.#attempts.end(key, primary, run.retry, ending) : undefined;
+      const next = isStillOurs && this.mayRun(key) ? this.#attempts.end(key, primary, run.retry, result) : undefined;
       // The run may have indexed references, or begun polling, after the primary had gone.
       if (!this.primaries.get(key)) this.#forget(key);
-      return { ending, next };
+      return { result, next };
     });
   }
 
@@ -288,14 +288,14 @@ export class Controller implements ControllerHandle, ClaimListener {
       failure = failureOf(run, error, 'CleanupFailed');
     }
     await this.#traceAndReport(run, work, async () => {
-      const ending = failure ? { failure } : await this.#execute(run, work);
-      const rescheduleAfter = ending.waiting ? (ending.rescheduleAfter ?? RECHECK_MISSED_CLEANUP) : undefined;
-      const next = this.#attempts.end(key, primary, run.retry, { ...ending, rescheduleAfter });
-      if (next && next.reason !== 'resync' && this.mayRun(key) && !this.primaries.get(key)) return { ending, next };
-      if (ending.failure ?? ending.waiting)
+      const result = failure ? { failure } : await this.#execute(run, work);
+      const rescheduleAfter = result.waiting ? (result.rescheduleAfter ?? RECHECK_MISSED_CLEANUP) : undefined;
+      const next = this.#attempts.end(key, primary, run.retry, { ...result, rescheduleAfter });
+      if (next && next.reason !== 'resync' && this.mayRun(key) && !this.primaries.get(key)) return { result, next };
+      if (result.failure ?? result.waiting)
         run.context.log.error('It is gone, and its cleanup is given up unfinished.');
       finish();
-      return { ending };
+      return { result };
     });
   }
 
@@ -303,7 +303,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   #traceAndReport(
     run: RunState,
     work: Work,
-    task: () => Promise<{ ending: RunResult; next?: NextRun | undefined }>,
+    task: () => Promise<{ result: RunResult; next?: NextRun | undefined }>,
   ): Promise<void> {
     const { key } = run;
     const attributes = () => ({
@@ -314,10 +314,10 @@ export class Controller implements ControllerHandle, ClaimListener {
     const reported = async (): Promise<void> => {
       this.#reporter.started(run, work.waited);
       this.#verdicts.runStarted(this.#voter, key);
-      const { ending, next } = await task();
+      const { result, next } = await task();
       this.#verdicts.runEnded(this.#voter, key);
       if (next) this.#triggering.schedule(key, next);
-      this.#reporter.ended(run, ending, next);
+      this.#reporter.ended(run, result, next);
     };
     return traced(`reconcile ${this.spec.name}`, attributes, reported, NEW_TRACE);
   }

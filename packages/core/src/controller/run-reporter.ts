@@ -71,12 +71,12 @@ export class RunReporter {
     );
   }
 
-  ended(run: RunState, ending: RunResult, next: RunRecord['next']): void {
+  ended(run: RunState, result: RunResult, next: RunRecord['next']): void {
     const milliseconds = systemClock.now() - (this.active.get(run) ?? 0);
     this.active.delete(run);
-    this.#count(ending, next, milliseconds / 1000);
-    this.#log(run, ending, next, milliseconds);
-    const { failure, waiting, aborted } = ending;
+    this.#count(result, next, milliseconds / 1000);
+    this.#log(run, result, next, milliseconds);
+    const { failure, waiting, aborted } = result;
     if (failure) {
       markSpanFailed(failure.error);
       run.context.recordEvent({ type: 'Warning', reason: failure.reason, message: failure.message });

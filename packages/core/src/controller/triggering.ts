@@ -9,7 +9,7 @@ import type { WorkQueue } from '../support/work-queue.js';
 import { isHeldBy } from './finalizers.js';
 import type { NextRun } from './history.js';
 import type { MissedCleanups } from './missed-cleanups.js';
-import { writerOf } from './run/run-state.js';
+import { writerIdOf } from './run/run-state.js';
 import { keepsConditions } from './run/status-writer.js';
 import { isOnlyNewVerdict } from './status.js';
 
@@ -30,7 +30,7 @@ export class Triggering {
     if (!current) return;
     if (origin === 'loaded') return this.onPrimaryFound(key, current);
     const before = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
-    const reason = this.#reasonFor(before, current, this.#isOwnWrite(key, change.writer));
+    const reason = this.#reasonFor(before, current, this.#isOwnWrite(key, change.writerId));
     if (!reason || (isFilterable(reason) && !this.#passesFilter(key, current, before))) return;
     this.queue.add(key, describeReason(reason));
   }
@@ -42,9 +42,9 @@ export class Triggering {
   }
 
   /** A dependent, another controller or the user's code asks for a run. False if the primary cannot run here. */
-  onRequest(key: string, reason: TriggerReason, writer?: string): boolean {
+  onRequest(key: string, reason: TriggerReason, writerId?: string): boolean {
     if (!this.controller.mayRun(key) || !this.controller.primaries.get(key)) return false;
-    if (!this.#isOwnWrite(key, writer)) this.queue.add(key, describeReason(reason));
+    if (!this.#isOwnWrite(key, writerId)) this.queue.add(key, describeReason(reason));
     return true;
   }
 
@@ -67,8 +67,8 @@ export class Triggering {
     return keepsConditions(spec.resource) && isOnlyNewVerdict(before, now) ? undefined : 'changed';
   }
 
-  #isOwnWrite(key: string, writer: string | undefined): boolean {
-    return writer !== undefined && writer === writerOf(this.controller, key);
+  #isOwnWrite(key: string, writerId: string | undefined): boolean {
+    return writerId !== undefined && writerId === writerIdOf(this.controller, key);
   }
 
   #passesFilter(resource: string, primary: KubernetesObject, previous: KubernetesObject | undefined): boolean {

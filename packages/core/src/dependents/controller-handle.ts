@@ -16,8 +16,8 @@ export interface ControllerHandle {
   readonly cluster: Cluster;
   readonly primaries: CacheView;
   readonly log: Logger;
-  /** Queues a primary, unless `writer` says that the change was its own. */
-  trigger(key: string, reason: TriggerReason, writer?: string): void;
+  /** Queues a primary, unless `writerId` says that the change was its own. */
+  trigger(key: string, reason: TriggerReason, writerId?: string): void;
 }
 
 /** What all the controllers of one operator have in common. */

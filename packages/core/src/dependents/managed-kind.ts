@@ -36,8 +36,8 @@ export function objectWriterFor(
 }
 
 /** Whether the object vanished through no deletion of ours, and none that was already under way. */
-export const isDeletedByOthers = ({ previous, current, writer }: Change) =>
-  !current && writer === undefined && !previous?.metadata.deletionTimestamp;
+export const isDeletedByOthers = ({ previous, current, writerId }: Change) =>
+  !current && writerId === undefined && !previous?.metadata.deletionTimestamp;
 
 export function managedPermissions(wired: WiredDependent, controller: ControllerSpec): RolePermissions {
   const { keepOnDeletion, recreate } = wired.spec;

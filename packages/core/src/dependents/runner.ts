@@ -25,7 +25,7 @@ export interface Run {
   readonly unparsed: KubernetesObject;
   readonly context: Context;
   /** Marks this run's writes, so that their echoes do not trigger it. */
-  readonly writer: string;
+  readonly writerId: string;
   readonly signal: AbortSignal;
   /** Set when what the run has read may lack an object, so that nothing is deleted for want of it. */
   readonly unknownInput: Unknown | undefined;

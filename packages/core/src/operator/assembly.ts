@@ -24,7 +24,7 @@ import { RedactingLogger } from '../telemetry/redacting-logger.js';
 import { WinstonLogger } from '../telemetry/winston-logger.js';
 import { OperatorContainer, type Wiring } from './container.js';
 import type { ServerClientOptions } from '../client/server-client.js';
-import { primaryOfWriter } from '../controller/run/run-state.js';
+import { primaryKeyIn } from '../controller/run/run-state.js';
 import { Leadership, type WorkClaim } from '../leadership/work-claim.js';
 
 export interface AssemblyOptions extends ResolveOptions {
@@ -67,7 +67,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   const connection = await connecting.catch(() => undefined);
   const claim = claimOf(spec, connection, log, metrics);
   const transport = () => connection?.transport ?? connecting.then((failed) => failed.transport);
-  const guard = (writer: string | undefined) => claim.assertMayWrite(writer && primaryOfWriter(writer));
+  const guard = (writerId: string | undefined) => claim.assertMayWrite(writerId && primaryKeyIn(writerId));
   const { preview } = options;
   const hooks: Pick<ServerClientOptions, 'preview' | 'onReply'> | undefined = preview && {
     preview: (write) => connection && preview.onWrite(write, connection.transport),

@@ -117,7 +117,7 @@ class World {
     else if (cached) this.store.observeRemoval(key, cached.metadata.uid);
   }
 
-  #checkReport({ key, previous, current, writer }: Change): void {
+  #checkReport({ key, previous, current, writerId: writer }: Change): void {
     const last = this.#reported.get(key);
     assert.equal(previous, last?.current, 'the reports do not form a chain');
     assert.equal(current, this.store.objects.get(key));
@@ -150,7 +150,7 @@ test('any interleaving of lists, a late watch and our own requests ends equal to
 function storeWith(...objects: KubernetesObject[]) {
   const reports: unknown[] = [];
   const store = new Store(
-    ({ key, current, writer }) => reports.push([key, current && versionOf(current), writer]),
+    ({ key, current, writerId: writer }) => reports.push([key, current && versionOf(current), writer]),
     (object) => object,
   );
   const list = (version: number, ...listed: KubernetesObject[]) => {

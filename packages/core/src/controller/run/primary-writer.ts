@@ -27,7 +27,7 @@ export class PrimaryWriter {
   constructor(
     private readonly controller: ControllerHandle,
     private readonly first: KubernetesObject,
-    private readonly writer: string,
+    private readonly writerId: string,
     /** The server no longer has the primary, so reads give `first` and writes do nothing. */
     private readonly isGone: boolean,
   ) {
@@ -112,7 +112,7 @@ export class PrimaryWriter {
       const patch = compute(current);
       if (!patch) return;
       try {
-        const options = { subresource, writer: this.writer };
+        const options = { subresource, writerId: this.writerId };
         this.#latest = compact(
           await cluster.client.patch(spec.resource, current.metadata, conditional(patch, current), options),
           false,

@@ -20,7 +20,7 @@ const MOST_ACTIONS = 100;
 /** What one reconciliation has gathered so far. */
 export class RunState implements Run {
   readonly id = randomUUID().slice(0, 8);
-  readonly writer: string;
+  readonly writerId: string;
   readonly context: Context;
   readonly ledger: Ledger;
   readonly primaryWriter: PrimaryWriter;
@@ -44,9 +44,9 @@ export class RunState implements Run {
     isGone = false,
   ) {
     this.primary = unparsed;
-    this.writer = writerOf(controller, key);
+    this.writerId = writerIdOf(controller, key);
     this.ledger = new Ledger(dependents, this);
-    this.primaryWriter = new PrimaryWriter(controller, unparsed, this.writer, isGone);
+    this.primaryWriter = new PrimaryWriter(controller, unparsed, this.writerId, isGone);
     this.context = new RunContext(this) as Context;
     if (isSecretType(controller.spec.resource)) this.conceal(unparsed);
   }
@@ -112,13 +112,13 @@ export class RunState implements Run {
   }
 }
 
-export function writerOf({ spec }: ControllerHandle, key: string): string {
+export function writerIdOf({ spec }: ControllerHandle, key: string): string {
   return `${spec.name} ${key}`;
 }
 
-/** The key in a run's `writer`. A shared object's writer has none, since it writes for many primaries. */
-export function primaryOfWriter(writer: string): string | undefined {
-  return writer === '*' ? undefined : writer.slice(writer.indexOf(' ') + 1);
+/** The key in a run's `writerId`. That of a shared object has none, since it is written for many primaries. */
+export function primaryKeyIn(writerId: string): string | undefined {
+  return writerId === '*' ? undefined : writerId.slice(writerId.indexOf(' ') + 1);
 }
 
 /** The user's view of a run. Its signatures are Context's; here they are loose. */

@@ -185,9 +185,9 @@ export class ExternalRunner implements Runner {
   }
 
   /** Throws once the lease is lost, as a write to the cluster would. In a preview it gives false. */
-  #mayWrite({ signal }: Call, { writer }: Run): boolean {
+  #mayWrite({ signal }: Call, { writerId }: Run): boolean {
     signal.throwIfAborted();
-    this.controller.cluster.client.assertMayWrite(writer);
+    this.controller.cluster.client.assertMayWrite(writerId);
     return !this.controller.cluster.client.isPreview;
   }
 }

@@ -173,7 +173,7 @@ export class OwnedObjects {
   }
 
   #onChange(change: Change, origin: Origin): void {
-    const { key, previous, current, writer } = change;
+    const { key, previous, current, writerId } = change;
     const before = previous ? this.#index(previous, key, 'delete') : [];
     const after = current ? this.#index(current, key, 'add') : [];
     if (origin !== 'event' || before.length + after.length === 0) return;
@@ -181,7 +181,7 @@ export class OwnedObjects {
     if (isDeletedByOthers(change) && before.some((owner) => this.controller.primaries.get(owner)))
       this.objectWriter.noteDeletedByOthers(key);
     for (const owner of [...before, ...after, ...this.#mapped(previous), ...this.#mapped(current)]) {
-      this.controller.trigger(owner, reason, writer);
+      this.controller.trigger(owner, reason, writerId);
     }
   }
 

@@ -137,7 +137,7 @@ export class ReadRunner implements Runner {
     if (origin === 'dropped' || (origin === 'event' && !this.#passesFilter(change))) return;
     const reason = { kind: this.type.kind, secondary: change };
     for (const primary of new Set([...affected, ...this.#mapped.rightOf(key)])) {
-      this.controller.trigger(primary, reason, change.writer);
+      this.controller.trigger(primary, reason, change.writerId);
     }
   }
 

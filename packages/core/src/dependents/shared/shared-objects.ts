@@ -22,7 +22,7 @@ import type { Source } from '../source.js';
 import { CONFLICT_ATTEMPTS, type ItemResult } from '../steps.js';
 
 /** Marks the writes of shared objects. It is no primary's, since every owner must hear of them. */
-const CALLER = { writer: '*' };
+const CALLER = { writerId: '*' };
 const OBJECTS_AT_ONCE = 32;
 /** Parts can be any values, so JSON cannot describe them. */
 const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null };
