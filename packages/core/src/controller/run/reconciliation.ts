@@ -59,7 +59,7 @@ export class Reconciliation {
     const isHeldBack = preview && !preview.runsReconcilers;
     this.#reconciler = isHeldBack ? { initContext: (...args) => reconciler.initContext?.(...args) } : reconciler;
     this.#spec = wired.spec;
-    this.#hasCleanup = Boolean(reconciler.cleanup);
+    this.#hasCleanup = typeof reconciler.cleanup === 'function';
     this.#needsFinalizer = needsFinalizer(wired);
   }
 
