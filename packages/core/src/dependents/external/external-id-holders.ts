@@ -110,7 +110,7 @@ export class IdHolders {
 }
 
 /** Asks the server, since cached primaries do not keep who wrote their fields. */
-async function isRecordOurs({ controller, key }: Holder, signal: AbortSignal): Promise<boolean> {
+export async function isRecordOurs({ controller, key }: Holder, signal: AbortSignal): Promise<boolean> {
   const primary = await controller.cluster.client.get(controller.spec.resource, parseKey(key), { signal });
   return (
     primary !== undefined && holdsAnnotation(controller.operator.name, compact(primary, true), EXTERNAL_IDS_ANNOTATION)

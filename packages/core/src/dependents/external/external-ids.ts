@@ -3,7 +3,7 @@ import type { Change } from '../../cache/store.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { canonical, own } from '../../support/json.js';
 import { RecentMap } from '../../support/recent-map.js';
-import { type Holder, type IdHolders, recordOn } from './external-id-holders.js';
+import { type Holder, type IdHolders, isRecordOurs, recordOn } from './external-id-holders.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run } from '../runner.js';
 
@@ -15,6 +15,10 @@ export interface CheckedIds {
 }
 
 const MOST_UNRECORDED = 1000;
+const RETRY_RECORD = 5000;
+
+/** Each controller's dependents by mark. They share one annotation. */
+const dependentsOf = new WeakMap<ControllerHandle, Map<string, ExternalIds>>();
 
 /** The ids that an outside system generated for one dependent's objects, as recorded on its primaries. */
 export class ExternalIds {
@@ -25,7 +29,9 @@ export class ExternalIds {
     private readonly mark: string,
     private readonly controller: ControllerHandle,
     private readonly holders: IdHolders,
-  ) {}
+  ) {
+    dependentsOf.set(controller, new Map(dependentsOf.get(controller)).set(mark, this));
+  }
 
   onPrimaryChange({ key, previous, current }: Change): void {
     const isSame = previous?.metadata.uid === current?.metadata.uid;
@@ -80,8 +86,31 @@ export class ExternalIds {
   /** Records one item's id on the primary, or with no id removes it. */
   async record(run: Run, name: string, id: string | undefined): Promise<void> {
     this.#remember(run, name, id);
-    await rewrite(run, (all) => withEntry(all, this.mark, withEntry(own(all, this.mark), name, id)));
-    this.#remember(run, name, undefined);
+    if (await this.#rewrite(run, (all) => withEntry(all, this.mark, withEntry(own(all, this.mark), name, id))))
+      this.#remember(run, name, undefined);
+    else run.wakeAfter(RETRY_RECORD);
+  }
+
+  /**
+   * A write makes the whole record count as ours, the other dependents' ids included. So it drops those that another
+   * primary has the better claim to. While one is disputed it gives false, and writes nothing.
+   */
+  async #rewrite(run: Run, change: (ids: IdRecord['ids']) => IdRecord['ids'] | undefined): Promise<boolean> {
+    const kept = change(requireRecord(textOn(await run.storedPrimary(false)), run.key).ids);
+    const lostByMark = new Map<string, ReadonlySet<string>>();
+    for (const [mark, other] of dependentsOf.get(this.controller) ?? []) {
+      if (other === this) continue;
+      const holder = other.#holder(run.key);
+      const { lost, disputed } = await other.holders.judge(holder, Object.values(own(kept, mark) ?? {}), run.signal);
+      if (disputed.size > 0 && !(await isRecordOurs(holder, run.signal))) return false;
+      lostByMark.set(mark, lost);
+    }
+    await run.annotate(EXTERNAL_IDS_ANNOTATION, (text) => {
+      const changed = change(requireRecord(text, run.key).ids) ?? {};
+      const ids = without(changed, (mark, _name, id) => lostByMark.get(mark)?.has(id) ?? false);
+      return ids && JSON.stringify({ primary: run.key, uid: run.primary.metadata.uid, ids } satisfies IdRecord);
+    });
+    return true;
   }
 
   /** A renamed dependent finds no id and makes a second object, which nothing else would show. */
@@ -96,21 +125,14 @@ export class ExternalIds {
   }
 
   /** Drops the other dependents' copied ids as well, since the rest of the record counts as ours after this write. */
-  #dropCopied(run: Run, lost: ReadonlySet<string>, rivals: readonly Holder[]): Promise<void> {
+  async #dropCopied(run: Run, lost: ReadonlySet<string>, rivals: readonly Holder[]): Promise<void> {
     const theirs = rivals.map(({ controller, key }) => {
       const rival = controller.primaries.get(key);
       return rival && recordOn(rival)?.ids;
     });
     const isCopied = (mark: string, name: string, id: string): boolean =>
       mark === this.mark ? lost.has(id) : theirs.some((ids) => own(own(ids, mark), name) === id);
-    return rewrite(run, (all) => {
-      let kept: IdRecord['ids'] | undefined;
-      for (const [mark, ids] of Object.entries(all)) {
-        const rest = Object.entries(ids).filter(([name, id]) => !isCopied(mark, name, id));
-        if (rest.length > 0) kept = withEntry(kept, mark, Object.fromEntries(rest));
-      }
-      return kept;
-    });
+    await this.#rewrite(run, (all) => without(all, isCopied));
   }
 
   #holder(key: string): Holder {
@@ -136,11 +158,14 @@ function requireRecord(text: string | undefined, primary: string): IdRecord {
   );
 }
 
-function rewrite(run: Run, change: (ids: IdRecord['ids']) => IdRecord['ids'] | undefined): Promise<void> {
-  return run.annotate(EXTERNAL_IDS_ANNOTATION, (text) => {
-    const ids = change(requireRecord(text, run.key).ids);
-    return ids && JSON.stringify({ primary: run.key, uid: run.primary.metadata.uid, ids } satisfies IdRecord);
-  });
+/** A copy less some ids, or nothing if that leaves it empty. */
+function without(all: IdRecord['ids'], isDropped: (mark: string, name: string, id: string) => boolean) {
+  let kept: IdRecord['ids'] | undefined;
+  for (const [mark, ids] of Object.entries(all)) {
+    const rest = Object.entries(ids).filter(([name, id]) => !isDropped(mark, name, id));
+    if (rest.length > 0) kept = withEntry(kept, mark, Object.fromEntries(rest));
+  }
+  return kept;
 }
 
 /** A sorted copy with one entry set or removed, or nothing if that leaves it empty. */
