@@ -47,8 +47,8 @@ export class OutsideWrites {
   constructor(private readonly around: (description: string, write: () => unknown) => unknown) {}
 
   intercept({ assembly }: Runtime): void {
-    for (const { spec, resource, instance } of assembly.wiring.controllers.flatMap(({ dependents }) => dependents)) {
-      if (resource || !instance || this.#originals.has(instance)) continue;
+    for (const { spec, kinds, instance } of assembly.wiring.controllers.flatMap(({ dependents }) => dependents)) {
+      if (kinds.length > 0 || !instance || this.#originals.has(instance)) continue;
       const methods = instance as Record<'apply' | 'delete', Method>;
       this.#originals.set(instance, { apply: methods.apply, delete: methods.delete });
       for (const name of ['apply', 'delete'] as const) {
