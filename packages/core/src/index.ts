@@ -55,7 +55,7 @@ export {
   type WriteRequestOptions,
 } from './client/client.js';
 export { ApiError, ConnectionError, type StatusCause } from './transport/errors.js';
-export type { InjectionToken, Provider, Resolve } from './api/definition.js';
+export type { InjectionToken, LibraryObjects, Provider, Resolve } from './api/definition.js';
 export type { Overrider } from './api/overrider.js';
 export { Operator, type OperatorOptions, type StartOptions } from './operator/operator.js';
 export { inject, injectable } from './inject/tsyringe.js';

@@ -17,7 +17,8 @@ if (!process.connected) await exit(0);
 try {
   // Overrides win over every file and variable, so none of those can lead to another cluster.
   const overrides = { client: JSON.parse(flags) as ClusterFlags };
-  runtime = await Runtime.create(await loadOperator(module), { env: process.env, cwd: process.cwd(), overrides });
+  const definition = { ...(await loadOperator(module)), kubeConfig: undefined };
+  runtime = await Runtime.create(definition, { env: process.env, cwd: process.cwd(), overrides });
   const { spec, wiring } = runtime.assembly;
   const isAnyNew = await withCluster(spec.client, async (client) => {
     const types = definedResources(wiring.controllers);

@@ -1,4 +1,6 @@
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { DependencyContainer } from 'tsyringe';
+import type { Logger as WinstonLogger, transport } from 'winston';
 import type { ControllerOptions } from './options.js';
 import type { Duration } from '../support/duration.js';
 import type { Class } from '../support/types.js';
@@ -68,11 +70,20 @@ export interface ProviderEntry {
   readonly profile?: string | undefined;
 }
 
+/** The user's own objects of the libraries that the operator builds on. Unlike configuration, they are given in code only. */
+export interface LibraryObjects {
+  /** The parent of the operator's own container. Without one, no tsyringe registration is seen, not even a global one. */
+  readonly container?: DependencyContainer | undefined;
+  /** The server and the credentials, in place of `KUBECONFIG` or the Pod's service account. `client.kubeconfig` wins over it. */
+  readonly kubeConfig?: KubeConfig | undefined;
+  /** Where log lines go in place of standard output, with secrets removed: a winston logger, or a list of transports. */
+  readonly winston?: WinstonLogger | readonly transport[] | undefined;
+}
+
 /** All that the user's code says about an operator. */
-export interface OperatorDefinition {
+export interface OperatorDefinition extends LibraryObjects {
   readonly name: string;
   readonly config?: OperatorConfig | undefined;
-  readonly container?: DependencyContainer | undefined;
   /** A class that is listed twice is one controller, with both overrides. */
   readonly registrations: readonly Registration[];
   /** Later entries win. */

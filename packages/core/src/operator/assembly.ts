@@ -56,14 +56,15 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   const container = new OperatorContainer(definition, spec);
   const redactor = new Redactor();
   for (const secret of spec.secrets) redactor.add(secret);
-  const output = new WinstonLogger(spec.log, options.env);
+  const standardOutput = WinstonLogger.toConsole(spec.log, options.env);
+  const output = definition.winston ? WinstonLogger.toUsers(definition.winston, spec.log) : standardOutput;
   const target = container.providedValue(Logger, new Map([[Logger, output]])) ?? output;
   const redact = (text: string) => redactor.redact(text);
-  const log = new RedactingLogger(new GuardedLogger(target, output, redact), redact);
+  const log = new RedactingLogger(new GuardedLogger(target, standardOutput, redact), redact);
   const metrics = new Metrics();
 
   // A missing kubeconfig is reported only if the code is right, so that mistakes show on any machine.
-  const connecting = connectTo(spec, options, { log, metrics, redactor });
+  const connecting = connectTo(spec, definition, options, { log, metrics, redactor });
   const connection = await connecting.catch(() => undefined);
   const claim = claimOf(spec, connection, log, metrics);
   const transport = () => connection?.transport ?? connecting.then((failed) => failed.transport);
@@ -110,12 +111,13 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
 
 async function connectTo(
   spec: OperatorSpec,
+  { kubeConfig }: OperatorDefinition,
   { env, offline }: AssemblyOptions,
   { log, metrics, redactor }: Pick<Assembly, 'log' | 'metrics' | 'redactor'>,
 ): Promise<Connection> {
   if (offline) throw new StartupError('This command does not talk to a cluster.');
   const observe: ConnectOptions['observe'] = (host) => (method, code) => metrics.requests.inc({ code, method, host });
-  return connect({ ...spec.client, env, userAgent: `${spec.name} kube-tender`, redactor, log, observe });
+  return connect({ ...spec.client, kubeConfig, env, userAgent: `${spec.name} kube-tender`, redactor, log, observe });
 }
 
 function claimOf(

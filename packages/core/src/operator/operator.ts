@@ -1,8 +1,8 @@
-import type { DependencyContainer } from 'tsyringe';
 import type { Namespaces } from '../api/options.js';
 import { isReconciler } from '../spec/declarations.js';
 import type {
   InjectionToken,
+  LibraryObjects,
   OperatorConfig,
   OperatorDefinition,
   Provider,
@@ -16,11 +16,9 @@ import type { Class } from '../support/types.js';
 import { runAsMain } from './main-process.js';
 import { Runtime } from './runtime.js';
 
-export interface OperatorOptions extends OperatorConfig {
+export interface OperatorOptions extends OperatorConfig, LibraryObjects {
   /** A DNS label. It marks every object that the operator writes, so keep it for the operator's whole life. */
   readonly name: string;
-  /** The parent of the operator's own container. Without one, no tsyringe registration is seen, not even a global one. */
-  readonly container?: DependencyContainer;
 }
 
 export interface StartOptions {
@@ -36,7 +34,7 @@ export const INSPECTOR = Symbol.for('kube-tender.inspector');
 /** A set of controllers, with their services and configuration. Operators in one process share nothing. */
 export class Operator {
   readonly #name: string;
-  readonly #container: DependencyContainer | undefined;
+  readonly #libraryObjects: LibraryObjects;
   readonly #config: OperatorConfig;
   readonly #registrations: Registration[] = [];
   readonly #providers: ProviderEntry[] = [];
@@ -44,8 +42,8 @@ export class Operator {
   #runtime: Runtime | undefined;
   #stopped = Promise.resolve();
 
-  constructor({ name, container, ...config }: OperatorOptions) {
-    this.#container = container;
+  constructor({ name, container, kubeConfig, winston, ...config }: OperatorOptions) {
+    this.#libraryObjects = { container, kubeConfig, winston };
     this.#name = name;
     this.#config = config;
   }
@@ -54,7 +52,7 @@ export class Operator {
   get definition(): OperatorDefinition {
     return {
       name: this.#name,
-      container: this.#container,
+      ...this.#libraryObjects,
       config: this.#config,
       registrations: [...this.#registrations],
       providers: [...this.#providers],
@@ -63,11 +61,7 @@ export class Operator {
 
   /** @internal */
   copy(): Operator {
-    const copy = new Operator({
-      ...this.#config,
-      name: this.#name,
-      ...(this.#container && { container: this.#container }),
-    });
+    const copy = new Operator({ ...this.#config, ...this.#libraryObjects, name: this.#name });
     copy.#registrations.push(...this.#registrations);
     copy.#providers.push(...this.#providers);
     return copy;

@@ -1,5 +1,5 @@
 import winston from 'winston';
-import { describeValue } from '../support/errors.js';
+import { describeValue, messageOf, StartupError } from '../support/errors.js';
 import { type LogFields, Logger, type LogLevel } from './logger.js';
 
 export interface LogOptions {
@@ -10,34 +10,81 @@ export interface LogOptions {
 const RANK = { silent: -1, error: 0, warn: 1, info: 2, debug: 3 };
 const COLOUR: Record<string, number> = { error: 31, warn: 33, info: 32, debug: 90 };
 
-/** The default logger: JSON lines on standard output, or readable ones on a terminal. */
-export class WinstonLogger extends Logger {
-  readonly #winston: winston.Logger;
-  readonly #rank: number;
+/** A transport keeps listeners for each logger that it has joined, so all starts of an operator use one logger. */
+const loggerOfTransports = new WeakMap<readonly winston.transport[], winston.Logger>();
 
-  constructor({ level, format }: LogOptions, env: NodeJS.ProcessEnv) {
+/** Hands the operator's lines to winston. */
+export class WinstonLogger extends Logger {
+  private constructor(
+    private readonly write: (line: winston.LogEntry) => void,
+    readonly isEnabled: (level: LogLevel) => boolean,
+  ) {
     super();
-    const terminal = process.stdout.isTTY;
-    const readable = format === 'text' || (format === 'auto' && terminal);
-    this.#rank = RANK[level];
-    this.#winston = winston.createLogger({
-      level: 'debug',
-      format: readable ? textFormat(terminal && !env['NO_COLOR']) : winston.format.json({ deterministic: false }),
-      transports: [new winston.transports.Console()],
-    });
   }
 
-  isEnabled(level: LogLevel): boolean {
-    return RANK[level] <= this.#rank;
+  /** The default: JSON lines on standard output, or readable ones on a terminal. */
+  static toConsole({ level, format }: LogOptions, env: NodeJS.ProcessEnv): Logger {
+    const terminal = process.stdout.isTTY;
+    const readable = format === 'text' || (format === 'auto' && terminal);
+    const logger = winston.createLogger({
+      level: 'debug',
+      format: readable ? textFormat(terminal && !env['NO_COLOR']) : jsonFormat(),
+      transports: [new winston.transports.Console()],
+    });
+    const write = (line: winston.LogEntry): void => {
+      if (process.stdout.listenerCount('error', dropLine) === 0) process.stdout.on('error', dropLine);
+      logger.log(line);
+    };
+    return new WinstonLogger(write, upTo(level));
+  }
+
+  /** Transports get the operator's level and format. A logger has its own. */
+  static toUsers(given: winston.Logger | readonly winston.transport[], { level, format }: LogOptions): Logger {
+    if ('isLevelEnabled' in Object(given)) return WinstonLogger.#toLogger(given as winston.Logger);
+    if (!isTransportList(given))
+      throw new StartupError('new Operator(…): winston must be a winston logger, or a list of one or more transports.');
+    let logger = loggerOfTransports.get(given);
+    if (!logger) {
+      logger = winston.createLogger({ level: 'debug', transports: [...given] });
+      // winston passes on a transport's errors, and with no listener they would end the process.
+      logger.on('error', dropLine).once('error', (error) => {
+        process.emitWarning(`A winston transport failed, so log lines may be lost: ${messageOf(error)}`);
+      });
+      loggerOfTransports.set(given, logger);
+    }
+    logger.format = format === 'text' ? textFormat(false) : jsonFormat();
+    return new WinstonLogger(logger.log.bind(logger), upTo(level));
+  }
+
+  static #toLogger(logger: winston.Logger): Logger {
+    // winston's syslog levels spell it "warning".
+    const named = (level: string) => (level === 'warn' && !('warn' in logger.levels) ? 'warning' : level);
+    if (!['error', 'warn', 'info', 'debug'].every((level) => named(level) in logger.levels))
+      throw new StartupError('new Operator(…): the winston logger needs the levels error, warn, info and debug.');
+    return new WinstonLogger(
+      (line) => logger.log({ ...line, level: named(line.level) }),
+      (level) => logger.isLevelEnabled(named(level)),
+    );
   }
 
   log(level: LogLevel, message: string, fields?: LogFields): void {
     if (!this.isEnabled(level)) return;
-    if (process.stdout.listenerCount('error', dropLine) === 0) process.stdout.on('error', dropLine);
     const line = { time: new Date().toISOString(), level, message };
     // Twice, so that these three come first and no field replaces them.
-    this.#winston.log({ ...line, ...fields, ...line });
+    this.write({ ...line, ...fields, ...line });
   }
+}
+
+function upTo(lowest: LogOptions['level']): (level: LogLevel) => boolean {
+  return (level) => RANK[level] <= RANK[lowest];
+}
+
+function isTransportList(value: unknown): value is readonly winston.transport[] {
+  return Array.isArray(value) && value.length > 0 && value.every((item) => typeof item?.log === 'function');
+}
+
+function jsonFormat(): winston.Logform.Format {
+  return winston.format.json({ deterministic: false });
 }
 
 /** With no listener, a write to a closed pipe or a full disk would end the process. */

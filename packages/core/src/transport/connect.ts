@@ -12,7 +12,7 @@ import { toKubeConfig } from './auth/client-node.js';
 import { usesPlugin } from './auth/credentials.js';
 import { oneLine } from './failures.js';
 import { HttpTransport, type TransportOptions, type Liveness } from './http/http-transport.js';
-import { addressOf, readKubeconfig, serverOf, type Target } from './auth/kubeconfig.js';
+import { addressOf, readKubeconfig, readKubeConfigObject, serverOf, type Target } from './auth/kubeconfig.js';
 import { proxyFor } from './http/proxy.js';
 import { Routes } from './http/route.js';
 import type { Transport } from './transport.js';
@@ -21,6 +21,8 @@ export interface ConnectOptions {
   readonly env: NodeJS.ProcessEnv;
   /** The path of a kubeconfig file. */
   readonly kubeconfig?: string | undefined;
+  /** The user's own object. A path wins over it, so that tests and flags decide which cluster is reached. */
+  readonly kubeConfig?: KubeConfig | undefined;
   readonly context?: string | undefined;
   /** Milliseconds. */
   readonly requestTimeout: number;
@@ -72,7 +74,8 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
     });
   }
   const onResponse = options.observe?.(target.server.host);
-  let kubeConfig: Promise<KubeConfig> | undefined;
+  const given = options.kubeconfig ? undefined : options.kubeConfig;
+  let kubeConfig = given?.currentContext === target.context ? Promise.resolve(given) : undefined;
   return {
     transport: new HttpTransport({ ...options, server: addressOf(target.server), routes, onResponse }),
     inCluster: source.inCluster,
@@ -88,8 +91,10 @@ function withProxy(target: Target, { env, redactor }: ConnectOptions): Target {
   return proxy ? { ...target, cluster: { ...target.cluster, 'proxy-url': proxy.href } } : target;
 }
 
-function locate({ env, kubeconfig, context, serviceAccountFolder = SERVICE_ACCOUNT_FOLDER }: ConnectOptions): Source {
+function locate(options: ConnectOptions): Source {
+  const { env, kubeconfig, kubeConfig, context, serviceAccountFolder = SERVICE_ACCOUNT_FOLDER } = options;
   if (kubeconfig) return fromFiles([kubeconfig]);
+  if (kubeConfig) return { inCluster: false, read: async (wanted) => readKubeConfigObject(kubeConfig, wanted) };
   const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   if (listed.length > 0) {
     const present = listed.filter((path) => existsSync(path));

@@ -54,7 +54,7 @@ test.each(['json', 'text'] as const)('any value can be logged as %s', (format) =
     ? jest.spyOn(stream, 'write').mockImplementation((line) => lines.push(line) > 0)
     : jest.spyOn(console, 'log').mockImplementation((line) => void lines.push(line));
   try {
-    const log = new RedactingLogger(new WinstonLogger({ level: 'info', format }, {}), (text) => text);
+    const log = new RedactingLogger(WinstonLogger.toConsole({ level: 'info', format }, {}), (text) => text);
     for (const name in AWKWARD) log.info(name, { value: AWKWARD[name]!(), beside: 'kept' });
   } finally {
     spy.mockRestore();
@@ -67,7 +67,7 @@ test('a process whose standard output closes goes on', async () => {
   const module = new URL('../../../../dist/core/src/telemetry/winston-logger.js', import.meta.url).href;
   const program = `
     const { WinstonLogger } = await import(${JSON.stringify(module)});
-    const log = new WinstonLogger({ level: 'info', format: 'json' }, {});
+    const log = WinstonLogger.toConsole({ level: 'info', format: 'json' }, {});
     for (let line = 0; line < 5; line++) await new Promise((next) => setTimeout(next, 1, log.info('hello')));
     console.error('done');`;
   const child = spawn(process.execPath, ['--input-type=module', '-e', program]);

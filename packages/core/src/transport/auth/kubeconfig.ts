@@ -1,6 +1,7 @@
 // Reads kubeconfig files as kubectl does. client-node could, but it is costly to load and ignores some fields.
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf, StartupError } from '../../support/errors.js';
 
 export interface ClusterEntry {
@@ -63,10 +64,28 @@ export interface Target {
   readonly namespace: string | undefined;
 }
 
-/** The first file to define a name, or the current context, wins. */
 export async function readKubeconfig(paths: readonly string[], wanted: string | undefined): Promise<Target> {
-  const files = await Promise.all(paths.map(readOne));
-  const where = `the kubeconfig ${paths.join(', ')}`;
+  return targetIn(await Promise.all(paths.map(readOne)), `the kubeconfig ${paths.join(', ')}`, wanted);
+}
+
+/** Reads a KubeConfig of client-node through its own export, so the library is not loaded here. */
+export function readKubeConfigObject(config: KubeConfig, wanted: string | undefined): Target {
+  if (typeof config.exportConfig !== 'function') {
+    throw new StartupError(
+      'new Operator(…): kubeConfig must be a KubeConfig of @kubernetes/client-node. For a path, use client.kubeconfig.',
+    );
+  }
+  const file = JSON.parse(config.exportConfig()) as KubeconfigFile;
+  for (const { user } of file.users) {
+    // This is how `loadFromCluster` names the service account's token.
+    if (user?.['auth-provider']?.name === 'tokenFile') user.tokenFile = user['auth-provider'].config?.tokenFile ?? '';
+  }
+  anchorPaths(file, process.cwd());
+  return targetIn([file], 'the given KubeConfig', wanted);
+}
+
+/** The first file to define a name, or the current context, wins. */
+function targetIn(files: readonly KubeconfigFile[], where: string, wanted: string | undefined): Target {
   const contexts = files.flatMap((file) => file.contexts);
   const known = `Its contexts: ${[...new Set(contexts.map(({ name }) => name))].join(', ') || 'none'}.`;
   const name = wanted || files.map((file) => file['current-context']).find(Boolean);
