@@ -6,7 +6,7 @@ import type { Informer, InformerListener } from './informer.js';
 import { describeScope, type Selection } from './selection.js';
 import type { Change } from './store.js';
 
-/** `loaded` is part of a cache's first filling, and `dropped` left with its namespace: neither is news. */
+/** `loaded` is part of a cache's first filling, and `dropped` left with its namespace: neither is a change in the cluster. */
 export type Origin = 'event' | 'loaded' | 'dropped';
 
 export interface ViewListener {

@@ -45,7 +45,7 @@ export class Informer {
   );
   readonly listeners = new Set<InformerListener>();
   state: CacheState = 'loading';
-  /** What is wrong, with the mend where there is one. */
+  /** What is wrong and, where that is known, how to fix it. */
   problem: string | undefined;
   /** The object cached last, with which the next shares what they have in common. */
   latest: KubernetesObject | undefined;
@@ -161,7 +161,7 @@ export class Informer {
     return isRepeated;
   }
 
-  /** The store has moved on, so a listener that is passed over would never hear of the change. */
+  /** Every listener must be called even if one throws, since the store reports a change only once. */
   #tell(change: Change): void {
     for (const listener of this.listeners) {
       try {

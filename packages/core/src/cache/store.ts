@@ -9,8 +9,8 @@ export interface Change {
   readonly writerId: string | undefined;
 }
 
-/** News of one key: from the watch or a list. No object means that it was gone at that version. */
-interface News {
+/** What the watch or a list says of one key. No object means that it was gone at that version. */
+interface Update {
   readonly version: string;
   readonly object: KubernetesObject | undefined;
   /** A fresh list outranks what is stored even with a lower version, as after a restore of etcd. */
@@ -33,7 +33,7 @@ export class Store {
   readonly #objects = new Map<string, KubernetesObject>();
   /** Objects that we know to be gone, until the watch agrees. */
   readonly #removed = new Map<string, { readonly uid: string; readonly version: string }>();
-  readonly #held = new Map<string, { writes: number; news: News[] }>();
+  readonly #held = new Map<string, { writes: number; updates: Update[] }>();
   #listing: { readonly seen: Set<string>; readonly observed: Set<string> } | undefined;
   #position = '';
 
@@ -59,7 +59,7 @@ export class Store {
     const key = keyOf(object.metadata);
     this.#receive(key, { version, object: type === 'DELETED' ? undefined : object, overrides: false });
     if (type !== 'DELETED' || this.#removed.get(key)?.uid !== object.metadata.uid) return;
-    // News that is still held was sent before the deletion, and must meet the marker.
+    // A held update was sent before the deletion, so the marker must stay until that update has been compared with it.
     this.#flush(key);
     this.#removed.delete(key);
   }
@@ -88,11 +88,11 @@ export class Store {
     this.#position = version;
   }
 
-  /** Keeps back news of the key while a write is in flight, since its event often beats its reply. */
+  /** Holds back updates of the key while a write is in flight, since its watch event often arrives before its reply. */
   hold(key: string): void {
     const held = this.#held.get(key);
     if (held) held.writes++;
-    else this.#held.set(key, { writes: 1, news: [] });
+    else this.#held.set(key, { writes: 1, updates: [] });
   }
 
   release(key: string): void {
@@ -126,21 +126,21 @@ export class Store {
     return !this.#listing?.observed.has(key);
   }
 
-  #receive(key: string, news: News): void {
+  #receive(key: string, update: Update): void {
     const held = this.#held.get(key);
-    if (held) held.news.push(news);
-    else this.#accept(key, news, undefined);
+    if (held) held.updates.push(update);
+    else this.#accept(key, update, undefined);
   }
 
   #flush(key: string, writtenVersion?: string, writerId?: string): void {
     const held = this.#held.get(key);
-    if (!held?.news.length) return;
-    for (const news of held.news.splice(0)) {
-      this.#accept(key, news, news.object && news.version === writtenVersion ? writerId : undefined);
+    if (!held?.updates.length) return;
+    for (const update of held.updates.splice(0)) {
+      this.#accept(key, update, update.object && update.version === writtenVersion ? writerId : undefined);
     }
   }
 
-  #accept(key: string, { version, object, overrides }: News, writerId: string | undefined): void {
+  #accept(key: string, { version, object, overrides }: Update, writerId: string | undefined): void {
     const previous = this.#objects.get(key);
     const known = previous?.metadata.resourceVersion;
     if (!object) {

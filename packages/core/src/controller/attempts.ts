@@ -56,7 +56,7 @@ function waitAskedBy(error: Error): number {
   return error instanceof ApiError ? (error.retryAfterSeconds ?? 0) * 1000 : 0;
 }
 
-/** A change in any of these is a fresh start. */
+/** When any of these changes, failures are counted from zero again. */
 function stateOf({ metadata: { uid, generation, deletionTimestamp } }: KubernetesObject): string {
   return `${uid} ${generation} ${deletionTimestamp}`;
 }

@@ -144,7 +144,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     const { signal } = (this.#active ??= new AbortController());
     for (const [key, primary] of this.primaries.entries()) if (keys(key)) this.#triggering.onPrimaryFound(key, primary);
     if (wasActive) return;
-    // Polls listen to it, as many at once as the user allows.
+    // Each poll in progress listens to the signal, and Node.js would warn of more than ten.
     setMaxListeners(0, signal);
     for (const { runner } of this.#workflow.stages) runner.hooks.lead?.(signal);
     this.#queue.open();
@@ -355,7 +355,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     run.abort.abort(error);
     this.#reporter.timedOut(run, error);
     work.detach();
-    // The log has it already, and the run reports again when it returns.
+    // A failure here is dropped: the timeout is in the log, and the run writes its status again when it returns.
     if (this.primaries.get(run.key)) this.#reconciliation.reportTimeout(run, error).catch(() => {});
   }
 }

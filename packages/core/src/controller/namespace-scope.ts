@@ -52,7 +52,7 @@ export class NamespaceScope {
     return this.#selected?.problems() ?? [];
   }
 
-  /** Once for a whole page of namespaces. */
+  /** Deferred, so that a whole page of namespaces causes one update. */
   #updateSoon(): void {
     if (this.#isUpdateDue) return;
     this.#isUpdateDue = true;

@@ -95,14 +95,14 @@ export class LeaderElector {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       const next = this.#clock.now() + jittered(this.options.retryPeriod);
-      await this.#round(signal);
+      await this.#tryToHold(signal);
       const { remaining } = this.#lock;
       const wait = Math.min(next - this.#clock.now(), remaining > 0 ? remaining : Infinity);
       await pause(Math.max(wait, 0), signal, this.#clock);
     }
   }
 
-  async #round(signal: AbortSignal): Promise<void> {
+  async #tryToHold(signal: AbortSignal): Promise<void> {
     this.#noticeExpiry();
     let sent = this.#now();
     try {

@@ -76,7 +76,7 @@ export class LeaseLock {
     return false;
   }
 
-  /** Words the failure of the last request, with its mend. */
+  /** Says why the last request failed, and how to fix that. */
   explain(error: unknown): string {
     const { namespace, name } = this.options;
     const step = `Leader election cannot ${this.#verb} leases.coordination.k8s.io "${name}" in namespace "${namespace}"`;

@@ -220,7 +220,7 @@ export class WorkQueue {
     };
     try {
       await this.options.run({ key, reasons, waited: this.#clock.now() - since, detach });
-      await this.#breathe();
+      await this.#yieldToEventLoop();
     } finally {
       item.running = false;
       this.#running--;
@@ -231,16 +231,16 @@ export class WorkQueue {
     }
   }
 
-  #runsSinceBreath = 0;
-  #breath: Promise<void> | undefined;
+  #runsSinceYield = 0;
+  #pendingYield: Promise<void> | undefined;
 
   /** Tasks that find nothing to do never wait for I/O, and thousands in a row would shut out events and probes. */
-  #breathe(): Promise<void> | undefined {
-    if (++this.#runsSinceBreath < 64) return undefined;
-    return (this.#breath ??= new Promise((resolve) => {
+  #yieldToEventLoop(): Promise<void> | undefined {
+    if (++this.#runsSinceYield < 64) return undefined;
+    return (this.#pendingYield ??= new Promise((resolve) => {
       setImmediate(() => {
-        this.#runsSinceBreath = 0;
-        this.#breath = undefined;
+        this.#runsSinceYield = 0;
+        this.#pendingYield = undefined;
         resolve();
       });
     }));

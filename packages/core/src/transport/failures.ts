@@ -1,4 +1,4 @@
-// Words what went wrong between us and the server.
+// Turns failed requests and broken connections into errors that a user can read.
 import { STATUS_CODES } from 'node:http';
 import { asError, messageOf } from '../support/errors.js';
 import { ApiError, ConnectionError, type FailureStatus } from './errors.js';

@@ -371,7 +371,7 @@ describe('proxies', () => {
 
 test('static credentials and exec plugins never load client-node, and after close() the process ends', async () => {
   const contents = `
-    import { connect } from './client/connect.ts';
+    import { connect } from './transport/connect.ts';
     import { Redactor } from './support/redactor.ts';
     const { transport } = await connect({ env: process.env, serviceAccountFolder: process.argv[2],
       requestTimeout: 600_000, requestsPerSecond: 0.001, userAgent: 'test', redactor: new Redactor(), log: console });

@@ -10,8 +10,8 @@ import type { WatchReader } from './watch-reader.js';
 /** Node.js silently queues streams past the server's limit. */
 const MOST_STREAMS = 100;
 const WINDOW_BYTES = 1 << 20;
-/** Silence is counted in beats, not in time, so that a frozen process does not blame the link. */
-const SILENT_BEATS = 2;
+/** Silence is counted in checks, not in time, so that a pause of this process is not taken for a dead link. */
+const SILENT_CHECKS = 2;
 /** A server that lacks HTTP/2 may be replaced by one that has it. */
 const ASK_AGAIN_AFTER = 600_000;
 
@@ -102,8 +102,8 @@ export class Http2 {
 
 export class Session {
   readonly #readers = new Set<WatchReader>();
-  #cancelBeat: Cancel | undefined;
-  #silentBeats = 0;
+  #cancelCheck: Cancel | undefined;
+  #silentChecks = 0;
   #heard = true;
 
   constructor(
@@ -121,7 +121,7 @@ export class Session {
     raw.on('goaway', () => {
       for (const reader of this.#readers) if (reader.code === 200) reader.end();
     });
-    this.#scheduleBeat();
+    this.#scheduleCheck();
   }
 
   get hasRoom(): boolean {
@@ -149,27 +149,27 @@ export class Session {
   }
 
   close(settle?: (reader: WatchReader) => void): void {
-    this.#cancelBeat?.();
+    this.#cancelCheck?.();
     this.onClosed();
     for (const reader of this.#readers) settle?.(reader);
     this.raw.destroy();
-    // The session would wait for a dead peer to take its goodbye.
+    // Closing the session alone would wait for a dead peer to read its GOAWAY frame.
     this.socket.destroy();
   }
 
-  #scheduleBeat(): void {
-    this.#cancelBeat = systemClock.after(this.options.pingInterval, () => this.#beat());
+  #scheduleCheck(): void {
+    this.#cancelCheck = systemClock.after(this.options.pingInterval, () => this.#checkLink());
   }
 
-  #beat(): void {
+  #checkLink(): void {
     if (this.#readers.size === 0 || this.raw.destroyed) return this.close((reader) => reader.cut('a watch was cut'));
-    if (this.raw.closed) return this.#scheduleBeat();
-    this.#silentBeats = this.#heard ? 0 : this.#silentBeats + 1;
+    if (this.raw.closed) return this.#scheduleCheck();
+    this.#silentChecks = this.#heard ? 0 : this.#silentChecks + 1;
     this.#heard = false;
-    if (this.#silentBeats >= SILENT_BEATS) {
+    if (this.#silentChecks >= SILENT_CHECKS) {
       return this.options.onDead(connectionError(this.options.server, 'the connection went silent'));
     }
     this.raw.ping((error) => (this.#heard ||= !error));
-    this.#scheduleBeat();
+    this.#scheduleCheck();
   }
 }

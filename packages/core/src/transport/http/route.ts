@@ -176,7 +176,7 @@ async function linkTo(target: Target, certificates: Certificates, timeout: numbe
   return { ...link, directTls, agent: withOnePool(agent) };
 }
 
-/** TLS cannot name an address in its greeting, but a certificate can be checked against one. */
+/** TLS cannot send an IP address as the server name, but a certificate can be checked against one. */
 function identityCheck(name: string): Pick<ConnectionOptions, 'servername' | 'checkServerIdentity'> {
   if (!isIP(name)) return { servername: name };
   return { servername: '', checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate) };
