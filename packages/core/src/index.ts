@@ -48,12 +48,19 @@ export { Triggers } from './api/triggers.js';
 export {
   Client,
   type DeleteOptions,
+  type EvictOptions,
+  type ExecOptions,
+  type ExecResult,
+  type JsonPatch,
   type ListOptions,
+  type LogsOptions,
   type Manifest,
   type PatchOptions,
   type RequestOptions,
+  type SubresourceOptions,
   type WriteRequestOptions,
 } from './client/client.js';
+export { ExecError } from './client/exec.js';
 export { ApiError, ConnectionError, type StatusCause } from './transport/errors.js';
 export type { InjectionToken, LibraryObjects, Provider, Resolve } from './api/definition.js';
 export type { Overrider } from './api/overrider.js';

@@ -39,6 +39,7 @@ export { type CrdManifest, crdWarnings } from './resource/crd.js';
 export { isDefined, parseSpec } from './resource/define-resource.js';
 export { goPattern } from './resource/go-pattern.js';
 export { ANYTHING, INT_OR_STRING, rulesOf, type Schema } from './resource/json-schema.js';
+export { formatFieldSelector } from './resource/field-selector.js';
 export { formatSelector } from './resource/label-selector.js';
 export { checkNames, isSubdomain, pluralOf } from './resource/names.js';
 export { keyOf, parseKey, type Patch, type StatusOf } from './resource/object.js';

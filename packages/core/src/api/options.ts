@@ -30,7 +30,7 @@ export interface Permission {
   readonly verbs: readonly (
     'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'bind' | 'escalate'
   )[];
-  /** Such as `status`, `scale` or `log`. */
+  /** Such as `status`, `scale`, `log`, `exec` or `eviction`. */
   readonly subresource?: string;
 }
 
@@ -50,6 +50,8 @@ export interface ControllerOptions<P extends KubernetesObject = KubernetesObject
   readonly namespaceSelector?: LabelSelector;
   /** Selects the primaries. */
   readonly labelSelector?: LabelSelector;
+  /** Selects the primaries by fields that the server offers for their kind, as in `status.phase!=Failed`. */
+  readonly fieldSelector?: string;
   /** False drops an event of the primary. Deletions are never dropped. */
   readonly filter?: (primary: P, previous: P | undefined) => boolean;
   /** A failed reconciliation is retried with a growing wait, and by default for ever. */
@@ -128,6 +130,8 @@ export interface ReadOptions<P extends KubernetesObject, R extends KubernetesObj
   readonly toPrimaries?: Class<SecondaryToPrimaryMapper<R>> | SecondaryToPrimaryMapper<R>['toPrimaries'];
   /** Which objects a primary reads. */
   readonly toSecondaries?: Class<PrimaryToSecondaryMapper<P>> | PrimaryToSecondaryMapper<P>['toSecondaries'];
+  /** Narrows the watch by fields that the server offers for the kind, as in `type=kubernetes.io/tls`. */
+  readonly fieldSelector?: string;
   /** False drops an event. The cache is still updated, and deletions are never dropped. */
   readonly filter?: (secondary: R, previous: R | undefined) => boolean;
   /** Saves memory: caches metadata only, or metadata and the fields that the function picks. */

@@ -1,5 +1,6 @@
 import type { ServerClient } from '../client/server-client.js';
 import type { EndWrite, WriteObserver } from '../client/write-observer.js';
+import { formatFieldSelector, matchesFields } from '../resource/field-selector.js';
 import { formatSelector, matchesSelector } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf, type ObjectKey } from '../resource/object.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
@@ -76,9 +77,7 @@ export class Caches implements WriteObserver {
     const informers = this.#covering(type, object.metadata.namespace);
     const peer = informers[0]?.store.objects.get(keyOf(object.metadata)) ?? informers[0]?.latest;
     compact(object, writerId === undefined || informers.some(({ selection }) => selection.detail === 'managed'), peer);
-    for (const { store, selection } of informers) {
-      if (matchesSelector(selection.selector, object.metadata.labels)) store.observe(object, writerId);
-    }
+    for (const informer of informers) if (isSelected(informer, object)) informer.store.observe(object, writerId);
   }
 
   /** Reads an object from the server, and brings the caches up to it. */
@@ -131,6 +130,18 @@ function copyOf(object: KubernetesObject): KubernetesObject {
   return copy;
 }
 
+/** Where only the server can tell, a cached object is taken to stay and any other to stay out, until the watch says. */
+function isSelected({ selection: { selector, fields }, store }: Informer, object: KubernetesObject): boolean {
+  const { labels, uid } = object.metadata;
+  if (!matchesSelector(selector, labels)) return false;
+  if (!fields?.length) return true;
+  return matchesFields(fields, object) ?? store.objects.get(keyOf(object.metadata))?.metadata.uid === uid;
+}
+
 function selectsTheSame(a: Selection, b: Selection): boolean {
-  return a.detail === b.detail && formatSelector(a.selector) === formatSelector(b.selector);
+  return (
+    a.detail === b.detail &&
+    formatSelector(a.selector) === formatSelector(b.selector) &&
+    formatFieldSelector(a.fields) === formatFieldSelector(b.fields)
+  );
 }

@@ -2,6 +2,7 @@ import { isKindGone } from '../client/discovery.js';
 import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../transport/errors.js';
 import { collectionPath, query } from '../client/paths.js';
 import { PAGE_SIZE, type ServerClient } from '../client/server-client.js';
+import { formatFieldSelector } from '../resource/field-selector.js';
 import { formatSelector } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
@@ -50,7 +51,7 @@ export class Informer {
   /** The object cached last, with which the next shares what they have in common. */
   latest: KubernetesObject | undefined;
   readonly #abort = new AbortController();
-  readonly #labelSelector: string;
+  readonly #selectors: { labelSelector: string; fieldSelector: string };
   #watchedSince = Infinity;
   /** Zero asks for all in one reply. */
   #pageSize = PAGE_SIZE;
@@ -61,7 +62,10 @@ export class Informer {
     readonly selection: Selection,
     private readonly services: InformerServices,
   ) {
-    this.#labelSelector = formatSelector(selection.selector);
+    this.#selectors = {
+      labelSelector: formatSelector(selection.selector),
+      fieldSelector: formatFieldSelector(selection.fields),
+    };
   }
 
   stop(): void {
@@ -95,17 +99,17 @@ export class Informer {
     }
   }
 
-  #pages(limit: number, labelSelector?: string) {
+  #pages(limit: number, selectors?: { labelSelector: string; fieldSelector: string }) {
     const { type, namespace, detail } = this.selection;
     const accept = detail === 'metadata' ? metadataAs('PartialObjectMetadataList') : undefined;
-    return this.services.client.pages(type, { namespace, labelSelector, accept, limit, signal: this.#abort.signal });
+    return this.services.client.pages(type, { namespace, ...selectors, accept, limit, signal: this.#abort.signal });
   }
 
   async #list(): Promise<void> {
     let version = '';
     this.store.beginList();
     try {
-      for await (const { items, metadata } of this.#pages(this.#pageSize, this.#labelSelector)) {
+      for await (const { items, metadata } of this.#pages(this.#pageSize, this.#selectors)) {
         for (const item of items) this.store.listed(item);
         version = metadata.resourceVersion;
       }
@@ -134,7 +138,7 @@ export class Informer {
       watch: 'true',
       allowWatchBookmarks: 'true',
       resourceVersion: this.store.position,
-      labelSelector: this.#labelSelector,
+      ...this.#selectors,
     };
     const transport = await this.services.client.transport();
     await transport.watch({

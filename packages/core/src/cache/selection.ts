@@ -1,4 +1,5 @@
 import { hasCode } from '../transport/errors.js';
+import type { FieldRequirement } from '../resource/field-selector.js';
 import type { Requirement } from '../resource/label-selector.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
@@ -13,6 +14,7 @@ export interface Selection {
   /** Absent for all namespaces, and for cluster-scoped kinds. */
   readonly namespace: string | undefined;
   readonly selector: readonly Requirement[];
+  readonly fields?: readonly FieldRequirement[];
   readonly detail: Detail;
 }
 

@@ -37,6 +37,55 @@ export interface DeleteOptions extends RequestOptions {
   readonly preconditions?: { readonly uid?: string; readonly resourceVersion?: string } | undefined;
 }
 
+/** What `client.evict` takes. */
+export interface EvictOptions extends RequestOptions, Pick<DeleteOptions, 'preconditions'> {}
+
+/** What `client.subresource` takes. */
+export interface SubresourceOptions extends WriteRequestOptions {
+  /** `GET` unless given. A `PATCH` is a JSON merge patch, or a JSON patch if its body is a list. */
+  readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | undefined;
+  readonly body?: object | undefined;
+}
+
+/** What `client.exec` and `client.logs` both take. */
+export interface ContainerOptions extends RequestOptions {
+  /** Needed if the Pod has several. */
+  readonly container?: string | undefined;
+  /** More output than this is an error. 4 MiB unless given. */
+  readonly maxBytes?: number | undefined;
+}
+
+/** What `client.exec` takes. */
+export interface ExecOptions extends ContainerOptions {
+  /** The place for a password: the server may keep a command's arguments in its audit log. */
+  readonly stdin?: string | Uint8Array | undefined;
+  /** Milliseconds. `client.requestTimeout` unless given. */
+  readonly timeout?: number | undefined;
+}
+
+/** What a command printed. */
+export interface ExecResult {
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+/** What `client.logs` takes. */
+export interface LogsOptions extends ContainerOptions {
+  /** Only this many of the last lines. */
+  readonly tailLines?: number | undefined;
+  /** Only the lines that are younger than this. */
+  readonly sinceSeconds?: number | undefined;
+  /** The log from before the container's last restart. */
+  readonly previous?: boolean | undefined;
+}
+
+/** The operations of RFC 6902. Unlike a merge patch, they can change one item of a list, and store null. */
+export type JsonPatch = (
+  | { readonly op: 'add' | 'replace' | 'test'; readonly path: string; readonly value: unknown }
+  | { readonly op: 'remove'; readonly path: string }
+  | { readonly op: 'move' | 'copy'; readonly path: string; readonly from: string }
+)[];
+
 /** An object to send. With `uid` or `resourceVersion`, the write is refused with 409 unless they still hold. */
 export type Manifest<R extends KubernetesObject> = Desired<R> & {
   metadata: Partial<Omit<R['metadata'], 'managedFields'>>;
@@ -89,4 +138,53 @@ export abstract class Client {
 
   /** Asks for an object's deletion. False if it did not exist. */
   abstract delete(type: ResourceType, key: ObjectKey, options?: DeleteOptions): Promise<boolean>;
+
+  /** Sends a JSON patch. If one operation fails, none is applied. */
+  jsonPatch<R extends KubernetesObject>(
+    _type: ResourceType<R>,
+    _key: ObjectKey,
+    _operations: JsonPatch,
+    _options?: PatchOptions,
+  ): Promise<R> {
+    return notImplemented(this, 'jsonPatch');
+  }
+
+  /** Sets the replicas of any kind that has the scale subresource. */
+  async scale(type: ResourceType, key: ObjectKey, replicas: number, options?: WriteRequestOptions): Promise<void> {
+    // JSON would turn NaN into null, which scales to zero.
+    if (!Number.isSafeInteger(replicas) || replicas < 0)
+      throw new Error(`Cannot scale ${type.kind} ${key.name} to ${String(replicas)}: give a whole number from 0.`);
+    const scalable = type as ResourceType<KubernetesObject & { spec: { replicas: number } }>;
+    await this.patch(scalable, key, { spec: { replicas } }, { ...options, subresource: 'scale' });
+  }
+
+  /** Asks for a Pod's deletion, which a disruption budget may refuse with 429. False if it did not exist. */
+  evict(_pod: ObjectKey, _options?: EvictOptions): Promise<boolean> {
+    return notImplemented(this, 'evict');
+  }
+
+  /** Runs a program in a Pod, with no shell. Throws ExecError unless it exits with 0. */
+  exec(_pod: ObjectKey, _command: readonly string[], _options?: ExecOptions): Promise<ExecResult> {
+    return notImplemented(this, 'exec');
+  }
+
+  /** A container's log so far. */
+  logs(_pod: ObjectKey, _options?: LogsOptions): Promise<string> {
+    return notImplemented(this, 'logs');
+  }
+
+  /** Reads or writes any subresource, such as a ServiceAccount's `token`. The reply is not checked against `T`. */
+  subresource<T = unknown>(
+    _type: ResourceType,
+    _key: ObjectKey,
+    _subresource: string,
+    _options?: SubresourceOptions,
+  ): Promise<T> {
+    return notImplemented(this, 'subresource');
+  }
+}
+
+/** A user's own Client need not have every method. */
+function notImplemented(client: Client, method: string): Promise<never> {
+  return Promise.reject(new Error(`${client.constructor.name} replaces Client, and does not implement ${method}().`));
 }

@@ -1,22 +1,33 @@
+import { Pod } from '../resource/built-in.js';
 import { formatSelector, parseSelector } from '../resource/label-selector.js';
 import type { KubernetesObject, ObjectKey, Patch, StatusOf } from '../resource/object.js';
 import { isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
+import type { Redactor } from '../support/redactor.js';
 import type { Awaitable } from '../support/types.js';
 import { CLIENT_SPAN, serverAttributes, traced } from '../telemetry/tracing.js';
 import { APPLY_TYPE, applyBody } from './apply-body.js';
 import {
   Client,
   type DeleteOptions,
+  type EvictOptions,
+  type ExecOptions,
+  type ExecResult,
+  type JsonPatch,
   type ListOptions,
+  type LogsOptions,
   type Manifest,
   type PatchOptions,
   type RequestOptions,
+  type SubresourceOptions,
   type WriteRequestOptions,
 } from './client.js';
 import { isKindGone } from './discovery.js';
+import { runCommand } from './exec.js';
+import { readLog } from './logs.js';
+import { requireSendable } from './subresources.js';
 import { ApiError, hasCode, isAbsent } from '../transport/errors.js';
 import { collectionPath, objectPath, query } from './paths.js';
-import { withoutSecretValues } from './secret-values.js';
+import { SeenSecrets, withoutSecretValues } from './secret-values.js';
 import type { ApiRequest, Transport } from '../transport/transport.js';
 import type { PreviewedWrite, WriteObserver, WriteOutcome } from './write-observer.js';
 
@@ -30,6 +41,8 @@ export interface ServerClientOptions {
   /** Turns every write into a dry run, and is told of it. */
   readonly preview?: ((write: PreviewedWrite) => void) | undefined;
   readonly onReply?: ((reply: unknown) => void) | undefined;
+  /** Knows the secret values that the client has not seen itself, to keep them out of a failed exec's message. */
+  readonly redactor?: (() => Redactor) | undefined;
 }
 
 /** Names the SDK's own conditional write, so that its echo does not trigger the one who wrote it. */
@@ -49,17 +62,12 @@ export interface PageOptions extends ListOptions {
 
 type Write = Pick<ApiRequest, 'method' | 'path' | 'contentType'> & { readonly content: object };
 
-/** The operations of RFC 6902. Unlike a merge patch, they can store null. */
-export type JsonPatch = {
-  readonly op: 'add' | 'remove' | 'replace';
-  readonly path: string;
-  readonly value?: unknown;
-}[];
-
 export const PAGE_SIZE = 500;
 
 /** The Client, on a Transport. */
 export class ServerClient extends Client {
+  readonly #secrets = new SeenSecrets();
+
   constructor(private readonly options: ServerClientOptions) {
     super();
   }
@@ -79,7 +87,7 @@ export class ServerClient extends Client {
   async get<R extends KubernetesObject>(type: ResourceType<R>, key: ObjectKey, options?: RequestOptions) {
     const path = objectPath(type, key.namespace, key.name);
     try {
-      return (await this.#send(type, { method: 'GET', path, signal: options?.signal })) as R;
+      return this.#secrets.note(type, (await this.#send(type, { method: 'GET', path, signal: options?.signal })) as R);
     } catch (error) {
       await this.#throwUnlessAbsent(error, type, key, options?.signal);
       return undefined;
@@ -90,7 +98,7 @@ export class ServerClient extends Client {
     const gather = async (limit: number): Promise<R[]> => {
       const pages: R[][] = [];
       for await (const { items } of this.pages(type, { ...options, limit })) pages.push(items);
-      return pages.flat();
+      return pages.flat().map((object) => this.#secrets.note(type, object));
     };
     // A snapshot can expire between two pages. One reply cannot.
     return gather(PAGE_SIZE).catch((error: unknown) => (hasCode(error, 410) ? gather(0) : Promise.reject(error)));
@@ -146,9 +154,61 @@ export class ServerClient extends Client {
     patch: NoInfer<Patch<R>> | JsonPatch,
     options: PatchOptions & Attributed = {},
   ): Promise<R> {
+    // What stands behind a proxy knows nothing of dry runs.
+    if (options.subresource === 'proxy')
+      requireSendable(type, key, 'proxy', { method: 'PATCH', body: patch, dryRun: this.isPreview });
     const path = objectPath(type, key.namespace, key.name, options.subresource) + this.#writeQuery(options);
     const contentType = Array.isArray(patch) ? 'application/json-patch+json' : 'application/merge-patch+json';
     return this.#store(type, key, { method: 'PATCH', path, contentType, content: patch }, options);
+  }
+
+  override async jsonPatch<R extends KubernetesObject>(
+    type: ResourceType<R>,
+    key: ObjectKey,
+    operations: JsonPatch,
+    options?: PatchOptions,
+  ): Promise<R> {
+    if (!Array.isArray(operations)) throw new Error('A JSON patch is a list of operations. For an object, use patch.');
+    return this.patch(type, key, operations, options);
+  }
+
+  override async subresource<T>(
+    type: ResourceType,
+    key: ObjectKey,
+    subresource: string,
+    { method = 'GET', body, ...options }: SubresourceOptions = {},
+  ): Promise<T> {
+    requireSendable(type, key, subresource, { method, body, dryRun: this.isPreview || options.dryRun });
+    const path = objectPath(type, key.namespace, key.name, subresource);
+    if (!body) return (await this.#send(type, { method, path, signal: options.signal })) as T;
+    if (method === 'PATCH') return (await this.patch(type, key, body, { ...options, subresource })) as T;
+    const write = { method, path: path + this.#writeQuery(options), contentType: 'application/json', content: body };
+    return (await this.#store(type, key, write, { ...options, subresource })) as T;
+  }
+
+  override logs(pod: ObjectKey, options: LogsOptions = {}): Promise<string> {
+    const { signal } = options;
+    return readLog(pod, options, (path) => this.#send(Pod, { method: 'GET', path, asText: true, signal }));
+  }
+
+  override async exec(pod: ObjectKey, command: readonly string[], options: ExecOptions = {}): Promise<ExecResult> {
+    const path = objectPath(Pod, pod.namespace, pod.name, 'exec');
+    let fence: unknown;
+    const guard = (): void => {
+      try {
+        this.assertMayWrite(undefined);
+      } catch (error) {
+        throw (fence = error);
+      }
+    };
+    return runCommand(pod, command, options, {
+      send: async (request) => {
+        if (this.isPreview) throw new Error('a plan runs no commands');
+        return this.#traced(Pod, 'GET', path, (transport, onStatus) => transport.exec({ ...request, guard, onStatus }));
+      },
+      redactor: () => this.#secrets.redactor(this.options.redactor?.()),
+      isFence: (error) => error === fence,
+    });
   }
 
   patchStatus<R extends KubernetesObject>(
@@ -160,7 +220,31 @@ export class ServerClient extends Client {
     return this.patch(type, key, { status } as unknown as Patch<R>, { ...options, subresource: 'status' });
   }
 
-  async delete(type: ResourceType, key: ObjectKey, options: DeleteOptions & Attributed = {}): Promise<boolean> {
+  delete(type: ResourceType, key: ObjectKey, options: DeleteOptions & Attributed = {}): Promise<boolean> {
+    return this.#remove(type, key, options, (content) => ({
+      method: 'DELETE',
+      path: objectPath(type, key.namespace, key.name),
+      contentType: 'application/json',
+      content,
+    }));
+  }
+
+  override evict(pod: ObjectKey, { preconditions, signal }: EvictOptions = {}): Promise<boolean> {
+    const { name, namespace } = pod;
+    return this.#remove(Pod, pod, { preconditions, signal }, (deleteOptions) => ({
+      method: 'POST',
+      path: objectPath(Pod, namespace, name, 'eviction') + query({ dryRun: this.isPreview ? 'All' : undefined }),
+      contentType: 'application/json',
+      content: { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions },
+    }));
+  }
+
+  async #remove(
+    type: ResourceType,
+    key: ObjectKey,
+    options: DeleteOptions & Attributed,
+    requestWith: (deleteOptions: object) => Write,
+  ): Promise<boolean> {
     const { preview, observer } = this.options;
     const { preconditions, propagation: propagationPolicy = 'Background', signal, writerId } = options;
     const content = {
@@ -170,15 +254,11 @@ export class ServerClient extends Client {
       preconditions,
       dryRun: preview && ['All'],
     };
-    const path = objectPath(type, key.namespace, key.name);
+    const write = requestWith(content);
     const end = preview ? undefined : observer?.beginWrite(type, key, writerId);
     let outcome: WriteOutcome | undefined;
     try {
-      const reply = await this.#write(
-        type,
-        { method: 'DELETE', path, contentType: 'application/json', content },
-        { signal, writerId },
-      );
+      const reply = await this.#write(type, write, { signal, writerId });
       outcome = outcomeOfDeletion(reply as DeletionReply);
       preview?.({ type, key, subresource: undefined, after: undefined });
       return true;
@@ -218,7 +298,7 @@ export class ServerClient extends Client {
     try {
       stored = (await this.#write(type, write, { signal, writerId })) as R;
       if (!dryRun) preview?.({ type, key, subresource, after: stored });
-      return stored;
+      return writerId === undefined ? this.#secrets.note(type, stored) : stored;
     } finally {
       // A subresource such as scale answers with another kind.
       end?.(stored?.kind === type.kind ? outcomeOfUpdate(stored) : undefined);
@@ -245,21 +325,32 @@ export class ServerClient extends Client {
   }
 
   #send(type: ResourceType, request: ApiRequest): Promise<unknown> {
+    return this.#traced(type, request.method, request.path, async (transport, onStatus) => {
+      const reply = await transport.send(onStatus ? { ...request, onStatus } : request);
+      this.options.onReply?.(reply);
+      return reply;
+    });
+  }
+
+  #traced<T>(
+    type: ResourceType,
+    method: string,
+    path: string,
+    exchange: (transport: Transport, onStatus: ApiRequest['onStatus']) => Promise<T>,
+  ): Promise<T> {
     const attributes = () => ({
-      'http.request.method': request.method,
-      'url.path': request.path.split('?')[0],
+      'http.request.method': method,
+      'url.path': path.split('?')[0],
       'k8s.resource': qualifiedName(type),
     });
     return traced(
-      request.method,
+      method,
       attributes,
       async (span) => {
         const transport = await this.options.transport();
         span?.setAttributes(serverAttributes(transport.server));
         const onStatus = span && ((code: number) => span.setAttribute('http.response.status_code', code));
-        const reply = await transport.send(onStatus ? { ...request, onStatus } : request);
-        this.options.onReply?.(reply);
-        return reply;
+        return exchange(transport, onStatus);
       },
       CLIENT_SPAN,
     );

@@ -1,4 +1,5 @@
 import type { Namespaces } from '../api/options.js';
+import { type FieldRequirement, formatFieldSelector, parseFieldSelector } from '../resource/field-selector.js';
 import { formatSelector, type LabelSelector, parseSelector, type Requirement } from '../resource/label-selector.js';
 import { toMilliseconds } from '../support/duration.js';
 import { isObject, type JsonObject } from '../support/json.js';
@@ -136,6 +137,16 @@ export const selector: ValueType<readonly Requirement[]> = {
     return Object.freeze(parseSelector(value as LabelSelector));
   },
   show: (requirements) => formatSelector(requirements),
+};
+
+export const fieldSelector: ValueType<readonly FieldRequirement[]> = {
+  schema: { type: 'string' },
+  takesEmpty: true,
+  parse: (value) =>
+    typeof value === 'string'
+      ? Object.freeze(parseFieldSelector(value))
+      : refuse(value, 'a selector such as "status.phase=Running".'),
+  show: (requirements) => formatFieldSelector(requirements),
 };
 
 /** A function or class. Only the compiler checks its signature. */

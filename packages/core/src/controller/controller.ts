@@ -78,7 +78,12 @@ export class Controller implements ControllerHandle, ClaimListener {
     siblings: Siblings,
   ) {
     const spec = (this.spec = wired.spec);
-    const selection = { type: spec.resource, selector: spec.labelSelector, detail: 'full' as const };
+    const selection = {
+      type: spec.resource,
+      selector: spec.labelSelector,
+      fields: spec.fieldSelector,
+      detail: 'full' as const,
+    };
     this.primaries = new CacheView(cluster.caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),
     });

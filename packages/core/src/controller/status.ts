@@ -1,6 +1,6 @@
 import { timestamp } from '../support/clock.js';
 import { shorten } from '../support/shorten.js';
-import type { JsonPatch } from '../client/server-client.js';
+import type { JsonPatch } from '../client/client.js';
 import type { Condition, KubernetesObject } from '../resource/object.js';
 import { isObject, jsonEqual, type JsonObject, mergePatchBetween, own, setOwn } from '../support/json.js';
 import { isPastNestingLimit } from '../support/nesting.js';

@@ -74,7 +74,11 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     preview: (write) => connection && preview.onWrite(write, connection.transport),
     onReply: (reply) => preview.onReply(reply),
   };
-  const cluster = new Cluster({ transport, fieldManager: spec.name, guard, ...hooks }, log, metrics);
+  const cluster = new Cluster(
+    { transport, fieldManager: spec.name, guard, redactor: () => redactor, ...hooks },
+    log,
+    metrics,
+  );
 
   const triggers = new ControllerTriggers();
   const builtIns = new Map<InjectionToken, unknown>([

@@ -10,6 +10,7 @@ import {
   code,
   codeOrWord,
   duration,
+  fieldSelector,
   flag,
   listFrom,
   namespace,
@@ -77,6 +78,7 @@ export const CONTROLLER_OPTIONS = {
   namespaces: option(namespaces, 'A list of namespaces, or `all`.', 'all'),
   namespaceSelector: option(selector, 'Watches the namespaces whose labels match, in place of `namespaces`.'),
   labelSelector: option(selector, 'Selects the primaries.', ''),
+  fieldSelector: option(fieldSelector, 'Selects the primaries by their fields.', ''),
   filter: option(code<ControllerOptions['filter']>(), 'Drops events of the primary.'),
   retry: new Section({
     initialInterval: option(positiveDuration, 'The wait after the first failure.', '250ms'),
@@ -147,6 +149,7 @@ export const DELETION = {
 export const READ = {
   toPrimaries: option(code<DependentCode['toPrimaries']>('a mapper class or a function.'), 'Maps to primaries.'),
   toSecondaries: option(code<DependentCode['toSecondaries']>('a mapper class or a function.'), 'Maps to objects.'),
+  fieldSelector: option(fieldSelector, 'Narrows the watch by the fields of its objects.', ''),
   filter: option(code<DependentCode['filter']>(), 'Drops events of its objects.'),
   cache: option(codeOrWord<DependentCode['cache']>('metadata', 'full'), '`metadata` caches nothing else.', 'full'),
 };

@@ -10,6 +10,7 @@ import type {
   WriteOptions,
 } from '../api/options.js';
 import type { SettingsInstances } from '../inject/services.js';
+import type { FieldRequirement } from '../resource/field-selector.js';
 import type { Requirement } from '../resource/label-selector.js';
 import type { KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
@@ -40,6 +41,7 @@ export interface DependentSpec extends DependentCode {
   /** Absent when inherited from the controller. */
   readonly namespaces: Namespaces | undefined;
   readonly labelSelector: readonly Requirement[];
+  readonly fieldSelector: readonly FieldRequirement[];
   readonly adopt: boolean;
   readonly createOnly: boolean;
   readonly recreate: boolean;
@@ -63,6 +65,7 @@ export interface ControllerSpec extends Pick<ControllerOptions, 'filter'> {
   /** When present, it decides the namespaces, and `namespaces` is 'all'. */
   readonly namespaceSelector: readonly Requirement[] | undefined;
   readonly labelSelector: readonly Requirement[];
+  readonly fieldSelector: readonly FieldRequirement[];
   /** `maxAttempts` is Infinity when there is no limit. */
   readonly retry: Backoff & { readonly maxAttempts: number };
   readonly rateLimit: { readonly limit: number; readonly period: number } | undefined;

@@ -1,3 +1,5 @@
+import type { FailureStatus } from './errors.js';
+
 export interface ApiRequest {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** Path and query, already encoded. */
@@ -5,6 +7,8 @@ export interface ApiRequest {
   readonly body?: string | undefined;
   readonly contentType?: string | undefined;
   readonly accept?: string | undefined;
+  /** The reply is given as text, even if it reads as JSON. */
+  readonly asText?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Milliseconds, in place of the configured deadline. */
   readonly timeout?: number | undefined;
@@ -27,6 +31,18 @@ export interface WatchRequest {
   onLine(line: string): void;
 }
 
+export interface ExecRequest extends Pick<ApiRequest, 'signal' | 'timeout' | 'onStatus'> {
+  readonly namespace: string;
+  /** The Pod's. */
+  readonly name: string;
+  readonly container: string | undefined;
+  readonly command: readonly string[];
+  readonly stdin: Buffer | undefined;
+  readonly guard: () => void;
+  /** If it throws, the session is closed and rejects with that error. */
+  readonly onOutput: (stream: 'stdout' | 'stderr', chunk: Buffer) => void;
+}
+
 /** Moves JSON to and from one API server. It knows nothing of kinds. */
 export interface Transport {
   /** The server's URL, with no credentials. */
@@ -35,6 +51,8 @@ export interface Transport {
   send(request: ApiRequest): Promise<unknown>;
   /** Resolves when the stream ends cleanly or the signal aborts. Rejects with ApiError or ConnectionError. */
   watch(request: WatchRequest): Promise<void>;
+  /** Runs a command in a Pod, and gives the Status with which it ends. Rejects as `send` does. */
+  exec(request: ExecRequest): Promise<FailureStatus>;
   /** Ends every connection and timer. */
   close(): void;
 }

@@ -5,11 +5,12 @@ import { createSecureServer, type ServerHttp2Session } from 'node:http2';
 import { Agent, createServer, request as send } from 'node:https';
 import type { AddressInfo, Server } from 'node:net';
 import { join } from 'node:path';
-import type { Readable, Writable } from 'node:stream';
+import type { Duplex, Readable, Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { ControlPlaneAccess } from '../control-plane/index.js';
 import { Links } from './links.js';
 import { failureStatus, record, type RecordedRequest } from './recorded-request.js';
+import { askForUpgrade, passOn } from './tunnel.js';
 import { WatchRelay, type WatchCut } from './watch-relay.js';
 
 export type { RecordedRequest, WatchCut };
@@ -182,6 +183,10 @@ export class FaultProxy {
     this.#inner.on('session', (session: ServerHttp2Session) => {
       this.#sessions.add(session.on('close', () => this.#sessions.delete(session)));
     });
+    this.#inner.on('upgrade', (request: IncomingMessage, socket: Duplex) => {
+      socket.on('error', () => {});
+      this.#tunnel(request, socket).catch(() => socket.destroy());
+    });
     this.#links = new Links(await listen(this.#inner));
     this.#server = `https://127.0.0.1:${await listen(this.#links.server)}`;
     this.#kubeconfig = this.plane.writeKubeconfig({ user: { token }, cluster: { server: this.#server }, namespace });
@@ -236,6 +241,26 @@ export class FaultProxy {
     }
     response.on('close', () => reply.destroy());
     reply.on('error', (error) => response.destroy(error)).pipe(response);
+  }
+
+  async #tunnel(incoming: IncomingMessage, client: Duplex): Promise<void> {
+    const request = record(incoming, '');
+    this.requests.push(request);
+    const fault = await this.#faultFor(request);
+    if (fault && 'refuse' in fault) {
+      const body = JSON.stringify(failureStatus(fault.refuse, fault.reason, fault.message));
+      const headers = { 'content-type': 'application/json', ...fault.headers };
+      return passOn({ status: (request.status = fault.refuse), headers, body }, client);
+    }
+
+    const headers = { ...forwardable(request.headers), connection: 'Upgrade', upgrade: request.headers.upgrade };
+    const options = { method: request.method, path: incoming.url, headers, agent: this.#agent };
+    const handshake = await askForUpgrade(this.plane.server, options);
+    request.status = handshake.status;
+    if (handshake.status === 403) this.onForbidden(request, handshake.body);
+    if (!fault && !client.destroyed) return passOn(handshake, client);
+    handshake.socket?.destroy();
+    client.destroy();
   }
 
   #relay(request: RecordedRequest, reply: IncomingMessage, response: Response): void {

@@ -1,5 +1,5 @@
 import type { Client } from '../../../core/src/index.js';
-import { formatSelector, type Informer, keyOf, type Runtime } from '../../../core/src/internal.js';
+import { formatFieldSelector, formatSelector, type Informer, keyOf, type Runtime } from '../../../core/src/internal.js';
 import { eventually } from '../eventually.js';
 
 /** Resolves when the operator has seen all that the server holds, and has nothing left to do but for timers. */
@@ -21,9 +21,13 @@ export function untilSettled(running: () => Promise<Runtime>, admin: Client, sig
 }
 
 async function assertCurrent({ state, selection, store }: Informer, admin: Client): Promise<void> {
-  const { type, namespace, selector } = selection;
+  const { type, namespace, selector, fields } = selection;
   if (state === 'failed' || state === 'absent') return;
-  const objects = await admin.list(type, { namespace, labelSelector: formatSelector(selector) });
+  const objects = await admin.list(type, {
+    namespace,
+    labelSelector: formatSelector(selector),
+    fieldSelector: formatFieldSelector(fields),
+  });
   const isCached = ({ metadata }: (typeof objects)[number]) =>
     store.objects.get(keyOf(metadata))?.metadata.resourceVersion === metadata.resourceVersion;
   if (state === 'loading' || objects.length !== store.objects.size || !objects.every(isCached))

@@ -2,7 +2,7 @@ import { EXTERNAL_IDS_ANNOTATION } from '../../apply/marks.js';
 import { isConflict } from '../../apply/object-writer.js';
 import { compact } from '../../cache/compact.js';
 import { hasCode, isAbsent } from '../../transport/errors.js';
-import type { JsonPatch } from '../../client/server-client.js';
+import type { JsonPatch } from '../../client/client.js';
 import type { ControllerHandle } from '../../dependents/controller-handle.js';
 import { CONFLICT_ATTEMPTS } from '../../dependents/steps.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';

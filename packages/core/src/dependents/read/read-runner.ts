@@ -40,8 +40,8 @@ export class ReadRunner implements Runner {
     private readonly wired: WiredDependent,
     private readonly controller: ControllerHandle,
   ) {
-    const { labelSelector: selector, cache: detail = 'full' } = wired.spec;
-    this.#source = new Source(controller, { type, selector, detail }, (change, origin) =>
+    const { labelSelector: selector, fieldSelector: fields, cache: detail = 'full' } = wired.spec;
+    this.#source = new Source(controller, { type, selector, fields, detail }, (change, origin) =>
       this.#onChange(change, origin),
     );
     this.sources = [this.#source];

@@ -1,7 +1,7 @@
 // The only module that loads @kubernetes/client-node, whose import costs more than the rest of a startup.
 import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
+import type { Exec, KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../../support/errors.js';
 import { execInfo, type Identity } from './exec-plugin.js';
 import { addressOf, type ExecEntry, type Target } from './kubeconfig.js';
@@ -78,4 +78,13 @@ export async function proxyAgent(target: Target, settings: RequestOptions): Prom
   const agent = options.agent as Agent & { options?: RequestOptions };
   // client-node hands only some of the TLS settings to its agent.
   return Object.assign(agent, { keepAlive: true, options: { ...agent.options, ...settings } });
+}
+
+/** Opens the WebSocket of an exec. */
+export type ExecDialer = Exec['handler'];
+
+/** Loads client-node's Exec alone, without the generated APIs. With a dialer it never reads its KubeConfig. */
+export async function loadExec(): Promise<(dialer: ExecDialer) => Exec> {
+  const library = await import('@kubernetes/client-node/dist/exec.js');
+  return (dialer) => new library.Exec({} as KubeConfig, dialer);
 }

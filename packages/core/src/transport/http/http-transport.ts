@@ -2,13 +2,13 @@ import { systemClock } from '../../support/clock.js';
 import { messageOf } from '../../support/errors.js';
 import type { Logger } from '../../telemetry/logger.js';
 import { abortable } from '../abort.js';
-import { ConnectionError, hasCode } from '../errors.js';
+import { ConnectionError, type FailureStatus, hasCode } from '../errors.js';
 import { connectionError, oneLine, refusal } from '../failures.js';
 import { Http1, JSON_TYPE, StaleSocketError, type Reply } from './http1.js';
 import { Http2, type Session } from './http2.js';
 import type { Route, Routes } from './route.js';
 import { Throttle } from './throttle.js';
-import type { ApiRequest, Transport, WatchRequest } from '../transport.js';
+import type { ApiRequest, ExecRequest, Transport, WatchRequest } from '../transport.js';
 import { WatchReader, withServerTimeout } from './watch-reader.js';
 
 /** How quickly a dead link is found. */
@@ -81,7 +81,7 @@ export class HttpTransport implements Transport {
         stale = error;
         continue;
       }
-      if (reply.code >= 200 && reply.code < 300) return this.#parse(reply);
+      if (reply.code >= 200 && reply.code < 300) return request.asText ? reply.body : this.#parse(reply);
       // The conflict may be with our own first attempt, so it does not prove that nothing was written.
       if (stale && reply.code === 409) throw stale;
       if (reply.code === 401 && !refused) {
@@ -119,6 +119,31 @@ export class HttpTransport implements Transport {
     } catch (error) {
       if (!request.signal.aborted || error !== request.signal.reason) throw error;
     }
+  }
+
+  async exec(request: ExecRequest): Promise<FailureStatus> {
+    const { routes, requestTimeout } = this.options;
+    const { signal, timeout = requestTimeout } = request;
+    if (this.#closed) throw this.#closed;
+    const { execSession } = await import('./exec-session.js');
+    const onResponse = (code: number | '<error>'): void => {
+      if (code === '<error>' && (signal?.aborted || this.#closed)) return;
+      this.options.onResponse?.('GET', code);
+      if (code !== '<error>') request.onStatus?.(code);
+    };
+    const attempt = async (route: Route): Promise<FailureStatus> => {
+      if (!this.#throttle.tryEnter())
+        await abortable<void>([signal, this.#closing.signal], (resolve) => this.#throttle.enqueue(resolve));
+      // It counts against the rate, but a long command must not hold up other requests.
+      this.#throttle.leave();
+      return execSession(request, { server: this.server, route, timeout, closing: this.#closing.signal, onResponse });
+    };
+    const route = routes.current() ?? (await this.#authenticate(routes.read(), signal));
+    return attempt(route).catch(async (error: unknown) => {
+      // Nothing else is repeated, since the command may have run.
+      if (!hasCode(error, 401)) throw error;
+      return attempt(await this.#authenticate(routes.replace(route), signal));
+    });
   }
 
   close(): void {

@@ -11,7 +11,7 @@ import { systemClock } from '../../support/clock.js';
 import { onAbort } from '../abort.js';
 import { ConnectionError } from '../errors.js';
 import { connectionError, isReset } from '../failures.js';
-import type { Route } from './route.js';
+import type { Link, Route } from './route.js';
 import type { ApiRequest } from '../transport.js';
 import type { WatchReader } from './watch-reader.js';
 
@@ -93,11 +93,7 @@ export class Http1 {
           fail(error);
         }
       };
-      // A handshake may take any time, so the guard is asked after it.
-      call.on('socket', (socket: Socket) => {
-        if (call.reusedSocket || !(route.link.secure || socket.connecting)) send();
-        else socket.once(route.link.secure ? 'secureConnect' : 'connect', send);
-      });
+      whenConnected(call, route.link, send);
     });
   }
 
@@ -125,6 +121,14 @@ export class Http1 {
   failAll(error: ConnectionError): void {
     for (const fail of this.#inFlight) fail(error);
   }
+}
+
+/** A handshake may take any time, so a guard is asked after it. */
+export function whenConnected(call: ClientRequest, { secure }: Link, send: () => void): void {
+  call.on('socket', (socket: Socket) => {
+    if (call.reusedSocket || !(secure || socket.connecting)) send();
+    else socket.once(secure ? 'secureConnect' : 'connect', send);
+  });
 }
 
 /** An object, although Node.js takes a list too: libraries that wrap `http.request`, as tracers do, garble a list. */
