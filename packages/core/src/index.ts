@@ -66,6 +66,7 @@ export type { InjectionToken, LibraryObjects, Provider, Resolve } from './api/de
 export type { Overrider } from './api/overrider.js';
 export { Operator, type OperatorOptions, type StartOptions } from './operator/operator.js';
 export { inject, injectable } from './inject/tsyringe.js';
+export { isReady, whyNotReady } from './readiness/is-ready.js';
 export { type CrdManifest, customResourceDefinition } from './resource/crd.js';
 export {
   type DefinedObject,
@@ -88,6 +89,7 @@ export type {
   Patch,
   StatusOf,
 } from './resource/object.js';
+export { compareQuantities } from './resource/quantity.js';
 export type { ResourceOf, ResourceType } from './resource/resource-type.js';
 export type { Duration } from './support/duration.js';
 export { StartupError, TerminalError } from './support/errors.js';

@@ -9,6 +9,8 @@ const LAYERS = [
   'support',
   'telemetry',
   'resource',
+  'schemas',
+  'readiness',
   'transport',
   'client',
   'api',
@@ -24,7 +26,7 @@ const LAYERS = [
   'serve',
   'operator',
 ];
-const PUBLIC = ['kube-tender', 'kube-tender/kinds', 'kube-tender/testing'];
+const PUBLIC = ['kube-tender', 'kube-tender/kinds', 'kube-tender/schemas', 'kube-tender/testing'];
 
 /** What only one module of the SDK may import. @type {Record<string, (edge: Edge) => boolean>} */
 const CONFINED = {

@@ -85,8 +85,12 @@ export interface WorkflowOptions<P, Value> {
   readonly name?: string;
   /** Earlier dependents that must have succeeded, and be ready, first. */
   readonly dependsOn?: readonly (Class<AnyDependent> | string)[];
-  /** Until this holds, `Ready` is False and those that depend on it wait. */
-  readonly readyWhen?: (value: NonNullable<Value>, primary: P, context: Context) => Awaitable<boolean>;
+  /** Until this holds, `Ready` is False and those that depend on it wait. A `waitingFor` text says why it does not. */
+  readonly readyWhen?: (
+    value: NonNullable<Value>,
+    primary: P,
+    context: Context,
+  ) => Awaitable<boolean | { waitingFor: string | undefined }>;
   /** While this is false the dependent is deleted, after those that depend on it. */
   readonly existsWhen?: (primary: P, context: Context) => Awaitable<boolean>;
 }

@@ -1,11 +1,13 @@
 // A quota's refusal has no causes, so its message is parsed. The whole text must match, so that no name can imitate it.
 import { hasCode } from '../transport/errors.js';
+import { billionthsOf } from '../resource/quantity.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
 
 const EXCEEDED = /^\S+ "[^"]*" is forbidden: exceeded quota: \S+, requested: (\S+), used: (\S+), limited: (\S+)$/;
-const UNITS = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
+const ONE = 10n ** 9n;
 
-type Amounts = ReadonlyMap<string, number>;
+/** In billionths. */
+type Amounts = ReadonlyMap<string, bigint | undefined>;
 
 export interface Excess {
   readonly requested: Amounts;
@@ -23,18 +25,13 @@ export function quotaExcess(refusal: unknown): Excess | undefined {
 export function fitsInstead(type: ResourceType, { requested, used, limited }: Excess, freed?: Excess): boolean {
   return [...requested].every(([name, amount]) => {
     const isCount = name === type.plural || name === `count/${qualifiedName(type)}`;
-    const released = isCount ? 1 : (freed?.requested.get(name) ?? 0);
-    return (used.get(name) ?? NaN) - released + amount <= (limited.get(name) ?? NaN);
+    const released = isCount ? ONE : (freed?.requested.get(name) ?? 0n);
+    const [taken, limit] = [used.get(name), limited.get(name)];
+    return amount !== undefined && taken !== undefined && limit !== undefined && taken - released + amount <= limit;
   });
 }
 
 function amountsOf(list: string): Amounts {
   const pairs = list.split(',').map((pair) => pair.split('='));
-  return new Map(pairs.map(([name = '', quantity = '']) => [name, numberOf(quantity)]));
-}
-
-function numberOf(quantity: string): number {
-  const [, digits, unit = '', binary] = /^(\d+)([numkKMGTPE]?)(i?)$/.exec(quantity) ?? [];
-  if (digits === undefined) return Number(quantity);
-  return Number(digits) * (binary ? 1024 : 1000) ** (UNITS.indexOf(unit === 'K' ? 'k' : unit) - UNITS.indexOf(''));
+  return new Map(pairs.map(([name = '', quantity = '']) => [name, billionthsOf(quantity)]));
 }

@@ -1,5 +1,6 @@
 import type { DependentSpec } from '../spec/specs.js';
 import { isOfType } from '../resource/resource-type.js';
+import { readinessFrom } from '../readiness/ready-when.js';
 import { asError, messageOf } from '../support/errors.js';
 import { assertWithinNestingLimit } from '../support/nesting.js';
 import { Unknown } from '../support/unknown.js';
@@ -133,9 +134,12 @@ export class Workflow {
       const existing = await observeOr({ spec, runner }, run, failedValue(thrown));
       return { outcome: 'failed' as const, value: existing, waiting: undefined, error: asError(thrown) };
     });
-    let ready = !error && !waiting;
-    if (ready && spec.readyWhen) ready = isPresent(value) && (await spec.readyWhen(value, primary, context));
-    return { outcome, state: ready ? 'ready' : 'blocked', ready, value, reason: waiting, error };
+    let [ready, reason]: [boolean, string?] = [!error && !waiting, waiting];
+    if (ready && spec.readyWhen) {
+      const answer = isPresent(value) && (await spec.readyWhen(value, primary, context));
+      ({ ready, reason } = readinessFrom(answer, spec.readyWhen, isPresent(value) ? value : undefined));
+    }
+    return { outcome, state: ready ? 'ready' : 'blocked', ready, value, reason, error };
   }
 
   async #blocked(stage: Stage, run: WorkflowRun, reason: string): Promise<Entry> {
