@@ -1,7 +1,6 @@
 // The commands and their flags. Each is imported only when it is run, so that --help loads nothing else.
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { packageIn, SDK_ROOT } from './sdk-copy.js';
-import { tellError } from './terminal.js';
 
 /** Runs a command line, and gives its exit code. */
 export async function run(argv: readonly string[]): Promise<number> {
@@ -56,6 +55,14 @@ export async function run(argv: readonly string[]): Promise<number> {
     .option('--allow-breaking', 'write a CRD even if its change breaks stored objects')
     .action(lazily(async () => (await import('./generate/generate.js')).generate));
 
+  program
+    .command('bundle')
+    .description('pack the built operator and its dependencies into a folder that needs no node_modules')
+    .argument('[module]', 'the built module that runs the operator (default: "main" in package.json)')
+    .option('--out <folder>', 'where to write main.mjs and what it loads', 'bundle')
+    .option('--external <packages...>', 'leave these packages out, to be found in node_modules at run time')
+    .action(lazily(async () => (await import('./bundle/bundle.js')).bundle));
+
   withClusterFlags(program.command('import'))
     .description("write TypeScript types for someone else's CRDs")
     .argument('<crds...>', 'YAML or JSON files, "-" for standard input, or names with --from-cluster')
@@ -91,7 +98,8 @@ export async function run(argv: readonly string[]): Promise<number> {
     return code;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failure;
-    tellError(error);
+    // Loaded late, since it brings all of core, which --help does not need.
+    (await import('./terminal.js')).tellError(error);
     return failure;
   }
 }

@@ -1,8 +1,8 @@
 // Where this copy of the SDK is, and whether a project has its own.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 
 export const SDK_NAME = 'kube-tender';
 export const SDK_ROOT = realpathSync(fileURLToPath(new URL('../../..', import.meta.url)));
@@ -39,6 +39,17 @@ export function commandOf(packageName: string, command: string, folder: string):
   } catch {
     return undefined;
   }
+}
+
+/** Imports a tool that the project in `folder` has installed, and the SDK does not depend on. */
+export async function importFromProject<Module>(specifier: string, folder: string): Promise<Module | undefined> {
+  let path: string;
+  try {
+    path = createRequire(resolve(folder, 'index.js')).resolve(specifier);
+  } catch {
+    return undefined;
+  }
+  return (await import(pathToFileURL(path).href)) as Module;
 }
 
 /** The `tender` command of the project in `folder`, unless it has none or it is this one. */

@@ -51,7 +51,7 @@ test.each([
   [
     ['generate', 'src/main.ts'],
     1,
-    'is TypeScript. Build it (npm run build), and name the result, such as dist/main.js.',
+    'Install tsx, or build it (npm run build) and name the result, such as dist/main.js.',
   ],
   [['describe', 'operator.yaml'], 1, 'operator.yaml is no module'],
   [['generate', '--out', 'package.json'], 1, '--out takes a folder'],
@@ -64,7 +64,7 @@ test.each([
   [['import', 'absent.yaml'], 1, 'There is no file absent.yaml'],
   [['explain', 'vault'], 1, 'Name one resource as <kind>/<name>'],
 ])('%j gives one clear line', async (args, code, message) => {
-  const result = await tender(project('throw new Error("broken");'), args);
+  const result = await tender(project('throw new Error("broken");', { 'src/main.ts': '@A class B {}' }), args);
   expect(result).toEqual({ code, stdout: '', stderr: expect.stringMatching(/^error: .*\n$/) });
   expect(result.stderr).toContain(message);
 });
@@ -135,5 +135,5 @@ test('--help loads no command', async () => {
   const { stdout, stderr } = await tender(folder, ['--help'], { env: { NODE_OPTIONS: '--import ./register.mjs' } });
   expect(stdout).toContain('Usage: tender');
   const own = [...stderr.matchAll(/kube-tender\/dist\/.*\/(.*)\.js/g)].map(([, name]) => name);
-  expect(own.sort()).toEqual(['errors', 'main', 'program', 'sdk-copy', 'terminal']);
+  expect(own.sort()).toEqual(['main', 'program', 'sdk-copy']);
 });

@@ -1,11 +1,12 @@
 // What a newcomer does, with the package as npm delivers it.
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { condaInstall, type ControlPlane, eventually, startControlPlane } from 'kube-tender/testing';
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findConda } from '../../testing/src/control-plane/conda.js';
 import { root } from '../../tooling/src/project.js';
 import { yamlText } from '../src/yaml-text.js';
+import { buildahCommand, hasBuildah, makeBaseImages } from './buildah.js';
 import { AWKWARD, TEXTS } from './fixtures/texts.js';
 import { folderWith, start, succeed, writeFiles } from './support.js';
 
@@ -133,38 +134,66 @@ test('any text survives Helm and Kustomize, also as the last value of a file', a
   }
 });
 
-// Without a container engine: each stage is a folder, which has only what its COPY lines bring.
-test("the Dockerfile's steps give an operator that runs under the generated role", async () => {
-  const stages: string[] = [];
-  let command: string[] = [];
-  for (const [, instruction, rest = ''] of readFileSync(join(shop, 'Dockerfile'), 'utf8').matchAll(
-    /^([A-Z]+) (.*)/gm,
-  )) {
-    if (instruction === 'FROM') stages.push(folderWith());
-    if (instruction === 'RUN') await succeed(stages.at(-1)!, ['sh', '-c', rest]);
-    if (instruction === 'CMD') command = JSON.parse(rest);
-    if (instruction !== 'COPY') continue;
-    const [sources, target] = rest.replace('--from=build /app/', '').split(' ');
-    await succeed(rest.startsWith('--from') ? stages[0]! : shop, [
-      'sh',
-      '-c',
-      `cp -R ${sources} "$0"`,
-      join(stages.at(-1)!, target!),
-    ]);
-  }
-  expect(existsSync(join(stages.at(-1)!, 'node_modules/jest'))).toBe(false);
+test('the package holds all that its README and docs link to', () => {
+  const sdk = join(shop, 'node_modules/kube-tender');
+  const pages = ['README.md', ...readdirSync(join(sdk, 'docs')).map((name) => `docs/${name}`)];
+  const targets = pages.flatMap((page) =>
+    [...readFileSync(join(sdk, page), 'utf8').matchAll(/\]\(([\w./-]+)[)#]/g)].map(([, path]) =>
+      join(page, '..', path!),
+    ),
+  );
+  expect(targets).toContain('docs/tutorial.md');
+  expect(targets.filter((path) => !existsSync(join(sdk, path)))).toEqual([]);
+});
 
+const testWithBuildah = hasBuildah || process.env.CI ? test : test.skip;
+testWithBuildah("the Dockerfile's image is small, and runs as a Pod would run it", async () => {
+  const buildah = buildahCommand();
+  const inBuildah = async (...args: string[]) => (await succeed(shop, [...buildah, ...args])).trim();
   await succeed(shop, [...tender, 'generate']);
   await kubectl(['apply', '--server-side', '--force-conflicts', '-k', 'deploy/kustomize']);
-  const token = await plane.serviceAccountToken('shop-system', 'shop');
-  const KUBECONFIG = plane.writeKubeconfig({ user: { token }, namespace: 'shop-system' });
-  const { child, ended } = start(stages.at(-1)!, command, {
-    env: { KUBECONFIG, OPERATOR_PROFILE: 'prod', OPERATOR_HTTP__PORT: '0' },
+  await makeBaseImages(buildah, join(shop, 'Dockerfile'));
+  const cache = (await npm(shop, 'config', 'get', 'cache')).trim();
+  await inBuildah('build', '--pull-never', '--volume', `${cache}:/root/.npm`, '--tag', 'shop', '.');
+  const container = await inBuildah('from', '--pull-never', 'shop');
+
+  const list = `const fs = require('fs');
+    JSON.stringify(fs.readdirSync('.', { recursive: true }).map((path) => [path, fs.statSync(path).size]))`;
+  const files: [string, number][] = JSON.parse(await inBuildah('run', container, '--', 'node', '-p', list));
+  expect(files.map(([path]) => path).filter((path) => !/^(bundle|operator.*yaml)/.test(path))).toEqual([]);
+  expect(files.reduce((sum, [, size]) => sum + size, 0)).toBeLessThan(10_000_000);
+
+  const { clusters } = JSON.parse(await kubectl(['config', 'view', '--flatten', '-o', 'json']));
+  const account = folderWith({
+    token: await plane.serviceAccountToken('shop-system', 'shop'),
+    'ca.crt': Buffer.from(clusters[0].cluster['certificate-authority-data'], 'base64'),
+    namespace: 'shop-system',
   });
-  await eventually(() => kubectl(['apply', '-f', 'examples/hello.yaml']));
-  await kubectl(['wait', '--for=condition=Ready', '--timeout=120s', 'greeting/hello']);
-  child.kill('SIGTERM');
-  expect((await ended).code).toBe(0);
+  chmodSync(account, 0o755);
+  const { hostname, port } = new URL(plane.server);
+  const pod = [
+    `--volume=${account}:/var/run/secrets/kubernetes.io/serviceaccount:ro`,
+    `--env=KUBERNETES_SERVICE_HOST=${hostname}`,
+    `--env=KUBERNETES_SERVICE_PORT=${port}`,
+    '--env=OPERATOR_PROFILE=prod',
+    '--env=OPERATOR_HTTP__PORT=0',
+  ];
+  const { Cmd } = JSON.parse(await inBuildah('inspect', '--type=image', 'shop')).OCIv1.config;
+  // The shell becomes the operator, so its process id is the one to signal.
+  const command = ['sh', '-c', 'echo "pid $$ uid $(node -p "process.getuid()")"; exec "$0" "$@"', ...Cmd];
+  const { output, ended } = start(shop, [...buildah, 'run', ...pod, container, '--', ...command]);
+  await eventually(() => expect(output.stdout + output.stderr).toMatch(/pid \d+ uid \d+/));
+  const [, pid, uid] = /pid (\d+) uid (\d+)/.exec(output.stdout)!;
+  try {
+    expect(uid).toBe('1000');
+    await eventually(() => kubectl(['apply', '-f', 'examples/hello.yaml']));
+    await kubectl(['wait', '--for=condition=Ready', '--timeout=120s', 'greeting/hello']);
+    expect(await kubectl(['get', 'configmap/hello', '-o=jsonpath={.data.message}'])).toMatch(/hello, world/i);
+  } finally {
+    process.kill(Number(pid), 'SIGTERM');
+  }
+  expect(await ended).toMatchObject({ code: 0, stdout: expect.not.stringMatching(/forbidden/i) });
+  await inBuildah('rmi', '--all', '--force');
 });
 
 test("the tests still pass after the tutorial's edits", async () => {

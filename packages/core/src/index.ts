@@ -9,7 +9,7 @@ export {
   type RecordedEvent,
 } from './api/context.js';
 export { DeleteControl, type ResourceUpdate, type StatusUpdate, UpdateControl } from './api/controls.js';
-export { ControllerConfiguration, Dependent, Watch } from './api/decorators.js';
+export { ControllerConfiguration, decorate, Dependent, Watch } from './api/decorators.js';
 export {
   BulkDependent,
   type Contributions,

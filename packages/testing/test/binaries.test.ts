@@ -74,6 +74,24 @@ test('a failed download names its status and another way', async () => {
   await expect(installEnvtest({ ...release, version: '1.34.9' })).rejects.toThrow(/HTTP 404.*KUBEBUILDER_ASSETS/);
 });
 
+test.each([
+  { NO_PROXY: 'example.com', tunnels: 1 },
+  { NO_PROXY: '127.0.0.1', tunnels: 0 },
+])('with a proxy and NO_PROXY=$NO_PROXY, a download takes $tunnels tunnels', async ({ NO_PROXY, tunnels }) => {
+  const asked: unknown[] = [];
+  const proxy = createServer().on('connect', ({ url }, socket) => {
+    asked.push(url);
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    server.emit('connection', socket);
+  });
+  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
+  const HTTP_PROXY = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+  process.env = { TENDER_CACHE_DIR: process.env.TENDER_CACHE_DIR, HTTP_PROXY, NO_PROXY };
+  expect(readdirSync(await installEnvtest(release, new PassThrough()))).toContain('etcd');
+  expect(asked).toEqual(Array(tunnels).fill(new URL(release.url).host));
+  proxy.close();
+});
+
 test('KUBEBUILDER_ASSETS comes first, and must be complete', async () => {
   process.env.KUBEBUILDER_ASSETS = programs;
   expect((await findBinaries(undefined, release)).etcd).toBe(join(programs, 'etcd'));

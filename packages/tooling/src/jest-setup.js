@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { root } from './project.js';
 
 const outfile = join(root, 'node_modules/.cache', `jest-setup-${process.pid}.mjs`);
-const entryPoints = [join(root, 'packages/testing/src/jest-setup.ts')];
+const entryPoints = [join(root, 'packages/testing/src/global-setup.ts')];
 await build({ entryPoints, outfile, bundle: true, packages: 'external', platform: 'node', format: 'esm' });
 const bundle = await import(pathToFileURL(outfile).href);
 await rm(outfile);

@@ -65,8 +65,13 @@ export class Sample {
   }
 
   /** Runs it in a process of its own, against this kubeconfig whatever the user's variables and files say. */
-  start(kubeconfig: string, variables: Variables = {}, nodeFlags: readonly string[] = []): Program {
-    return new Program([...nodeFlags, 'dist/main.js'], this.folder, {
+  start(
+    kubeconfig: string,
+    variables: Variables = {},
+    nodeFlags: readonly string[] = [],
+    main = 'dist/main.js',
+  ): Program {
+    return new Program([...nodeFlags, main], this.folder, {
       ...this.environment,
       OPERATOR_HTTP__PORT: '0',
       ...variables,

@@ -12,7 +12,7 @@ export interface DevFlags extends ClusterFlags {
 const QUIET = 100;
 
 export async function dev(given: string | undefined, flags: DevFlags): Promise<void> {
-  const module = isBuilt() ? builtModule(given) : existingModule(given);
+  const module = isBuilt(builtModule(given)) ? builtModule(given) : existingModule(given);
   if (flags.context === undefined && flags.kubeconfig === undefined) tell('Starting a local control plane.');
   const cluster = await DevCluster.open(flags);
   const { kubeconfig, kubectl } = cluster.local ?? {};
@@ -55,7 +55,7 @@ export async function dev(given: string | undefined, flags: DevFlags): Promise<v
         continue;
       }
       isStale = false;
-      const succeeded = await build();
+      const succeeded = !isBuilt(module) || (await build());
       if (isStale || isStopping) continue;
       if (succeeded) await restart();
       else tell(`The build failed. ${running ? 'The last good one keeps running.' : 'Save a file to try again.'}`);

@@ -22,6 +22,7 @@ export function remoteSource(root: string): string | undefined {
 export async function packed(root: string): Promise<Buffer> {
   const paths = ['package.json', 'README.md', 'LICENSE', ...(packageIn(root).files ?? [])];
   const present = [...new Set(paths)].filter((path) => existsSync(join(root, path)));
-  const filter = (path: string) => !paths.includes(`!${path}`);
+  // The list's only wildcard stands for a sample's name.
+  const filter = (path: string) => !paths.includes(`!${path.replace(/^samples\/[^/]+/, 'samples/*')}`);
   return create({ cwd: root, prefix: 'package', gzip: true, portable: true, noMtime: true, filter }, present).concat();
 }

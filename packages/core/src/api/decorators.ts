@@ -73,6 +73,12 @@ export function Watch<R extends KubernetesObject, P extends KubernetesObject = K
   return declare({ decorator: 'Watch', subject: resource, options: { ...options } });
 }
 
+/** Applies decorators with no decorator syntax, which Node.js cannot run. List them as they would stand above the class. */
+export function decorate<C extends Class>(reconciler: C, ...decorators: NoInfer<(reconciler: C) => void>[]): C {
+  for (const decorator of decorators.toReversed()) decorator(reconciler);
+  return reconciler;
+}
+
 function declare(dependent: DeclaredDependent): (reconciler: object) => void {
   // Decorators run bottom-up, so each goes in front.
   return (reconciler) => void record(reconciler).dependents.unshift(dependent);

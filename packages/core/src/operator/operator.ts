@@ -28,8 +28,10 @@ export interface StartOptions {
   readonly cwd?: string;
 }
 
-/** The `tender` command sets this global while it imports a module, so that `run()` there hands over its operator and starts nothing. */
+/** The `tender` command sets this global while it imports a module, so that `run()` or `start()` there hands over its operator and starts nothing. */
 export const INSPECTOR = Symbol.for('kube-tender.inspector');
+
+const inspector = () => (globalThis as { [INSPECTOR]?: (operator: Operator) => Promise<void> })[INSPECTOR];
 
 /** A set of controllers, with their services and configuration. Operators in one process share nothing. */
 export class Operator {
@@ -89,12 +91,13 @@ export class Operator {
 
   /** Runs as the process's one job, until SIGTERM or SIGINT. A mistake is printed, and the exit code is 1. */
   run(): Promise<void> {
-    const inspect = (globalThis as { [INSPECTOR]?: (operator: Operator) => Promise<void> })[INSPECTOR];
-    return inspect ? inspect(this) : runAsMain(this);
+    return inspector()?.(this) ?? runAsMain(this);
   }
 
   /** For embedding: it handles no signal and never exits. Resolves once the caches are filled, or rejects with a StartupError. */
   async start({ env = process.env, cwd = process.cwd() }: StartOptions = {}): Promise<void> {
+    const inspect = inspector();
+    if (inspect) return inspect(this);
     this.#assertNotStarted('start');
     // An earlier life may still be draining, with the port and the primaries in its hands.
     const life = (this.#life = this.#stopped.then(() => Runtime.create(this.definition, { env, cwd })));

@@ -10,6 +10,7 @@ import { assemble, type Assembly, type AssemblyOptions } from './assembly.js';
 import { explain, type Explanation, isNamed } from '../serve/explanation.js';
 import { checkServerAnswers } from './first-contact.js';
 import { HttpServer } from '../serve/http-server.js';
+import { minifiedNames } from './minified-names.js';
 import { misspelledMethods } from './misspelled-methods.js';
 import type { Component } from '../support/component.js';
 import { ControllerSet, FINAL_GRACE } from './controller-set.js';
@@ -63,8 +64,8 @@ export class Runtime {
   /** Resolves once every cache has been filled or has failed once. What has failed is tried again in the background. */
   async start(): Promise<void> {
     const { log, spec, controllers, configuration, wiring } = this.assembly;
-    for (const warning of [...configuration.warnings, ...wiring.controllers.flatMap(misspelledMethods)])
-      log.warn(warning);
+    const codeWarnings = wiring.controllers.flatMap((wired) => [...misspelledMethods(wired), ...minifiedNames(wired)]);
+    for (const warning of [...configuration.warnings, ...codeWarnings]) log.warn(warning);
     try {
       await this.#startGroups();
     } catch (error) {

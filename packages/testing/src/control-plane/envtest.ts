@@ -64,7 +64,9 @@ export function installEnvtest(release: EnvtestRelease, progress: NodeJS.Writabl
 
 /** Saves `url` as `file` and returns its SHA-512. */
 async function download(url: string, file: string, stream: NodeJS.WritableStream): Promise<string> {
-  const { body, ok, status, headers } = await fetch(url);
+  // The built-in fetch ignores HTTPS_PROXY and NO_PROXY.
+  const { EnvHttpProxyAgent, fetch } = await import('undici');
+  const { body, ok, status, headers } = await fetch(url, { dispatcher: new EnvHttpProxyAgent() });
   if (!ok || !body) throw new Error(`HTTP ${status}`);
   const { default: progress } = await import('cli-progress');
   const format = 'Downloading the control plane {bar} {percentage}%';

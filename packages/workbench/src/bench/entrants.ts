@@ -1,7 +1,9 @@
 import { execFile } from 'node:child_process';
 import { mkdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { writeBundle } from '../../../cli/src/bundle/bundle.js';
 import { cached } from '../../../testing/src/control-plane/cache.js';
 import { Program } from '../program.js';
 import { ROOT } from '../sample.js';
@@ -25,8 +27,15 @@ export function installDotI(): Promise<string> {
   });
 }
 
+const BUNDLED_WEBPAGE = join(ROOT, 'node_modules/.cache/webpage-bundle/main.mjs');
+
+export async function bundleWebpage(): Promise<void> {
+  await writeBundle(join(ROOT, 'samples/webpage/dist/main.js'), { out: dirname(BUNDLED_WEBPAGE) });
+}
+
 export const ENTRANTS = {
   tender: (rig) => rig.startSample(),
+  bundled: (rig) => rig.startSample(BUNDLED_WEBPAGE),
   baseline: (rig) => script('baseline', rig),
   'dot-i': async (rig) => script('dot-i', rig, await installDotI()),
 } satisfies Record<string, Entrant>;

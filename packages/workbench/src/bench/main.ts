@@ -8,7 +8,7 @@ import { exitOnSignals } from '../program.js';
 import { ROOT } from '../sample.js';
 import { percentile } from '../statistics.js';
 import { chartOf } from './chart.js';
-import { ENTRANTS, installDotI } from './entrants.js';
+import { bundleWebpage, ENTRANTS, installDotI } from './entrants.js';
 import { measureBacklog, measurePages } from './pages.js';
 import { type Groups, measureFanOut, measureShared } from './relations.js';
 import { type Figures, range, Rig } from './rig.js';
@@ -70,6 +70,7 @@ async function bench(chosen: string[], options: Options): Promise<void> {
   for (const [name, rows] of Object.entries(casesFor(options))) {
     if (chosen.length > 0 && !chosen.includes(name)) continue;
     if (name === 'pages' && options.entrants.includes('dot-i')) await installDotI();
+    if (name === 'pages' && options.entrants.includes('bundled')) await bundleWebpage();
     console.log(`\n${name}`);
     const results = await measure(rows, options.runs);
     console.table(results);

@@ -59,8 +59,8 @@ export class Rig {
   }
 
   /** With default settings. */
-  startSample(): Program {
-    return this.sample.start(this.kubeconfig, {}, this.nodeFlags);
+  startSample(main?: string): Program {
+    return this.sample.start(this.kubeconfig, {}, this.nodeFlags, main);
   }
 
   async createAll(kind: string, objects: readonly (readonly [name: string, body: object])[]): Promise<void> {
