@@ -91,6 +91,13 @@ export type {
 } from './resource/object.js';
 export { compareQuantities } from './resource/quantity.js';
 export type { ResourceOf, ResourceType } from './resource/resource-type.js';
+export {
+  type Converters,
+  type OlderVersion,
+  olderVersion,
+  type OlderVersionOptions,
+  type Sparse,
+} from './resource/versions/older-version.js';
 export type { Duration } from './support/duration.js';
 export { StartupError, TerminalError } from './support/errors.js';
 export type { Class } from './support/types.js';

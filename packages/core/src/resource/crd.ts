@@ -8,6 +8,7 @@ import { RULES, type Schema } from './json-schema.js';
 import type { Desired } from './object.js';
 import { qualifiedName } from './resource-type.js';
 import { type SchemaOptions, structuralSchema, UnexpressibleError } from './structural-schema.js';
+import { olderVersionsOf } from './versions/older-version.js';
 
 /** A CRD that is ready to be applied or written to a file. */
 export type CrdManifest = Desired<CustomResourceDefinition> &
@@ -65,17 +66,22 @@ export function crdWarnings(type: DefinedResource): string[] {
 }
 
 function manifestOf(type: DefinedResource, warn: Warn): CrdManifest {
-  const { group, kind, plural, scope, hasStatus, definition } = type;
-  const { shortNames, categories, scale, selectableFields } = definition;
-  const version = {
-    name: type.version,
-    served: true,
-    storage: true,
-    subresources: hasStatus ? { status: {}, scale } : undefined,
-    selectableFields: selectableFields?.length ? selectableFields.map((jsonPath) => ({ jsonPath })) : undefined,
-    additionalPrinterColumns: columnsOf(type),
-    schema: { openAPIV3Schema: rootSchema(definition, warn) },
-  };
+  const { group, kind, plural, scope, definition } = type;
+  const { shortNames, categories } = definition;
+  const versions = [
+    { name: type.version, served: true, storage: true, ...versionContent(type, warn) },
+    ...olderVersionsOf(type).map(({ type: older, served = true, deprecated }) => ({
+      name: older.version,
+      served,
+      storage: false,
+      deprecated: deprecated ? true : undefined,
+      deprecationWarning:
+        deprecated === true
+          ? `${older.apiVersion} ${kind} is deprecated; use ${type.version}`
+          : deprecated || undefined,
+      ...versionContent(older, (warning) => warn(`in ${older.version}, ${warning}`)),
+    })),
+  ];
   const names = { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames, categories };
   const isProtected = PROTECTED_GROUP.test(group);
   if (isProtected) warn(`the group ${group} belongs to the Kubernetes project, so the CRD is marked as unapproved.`);
@@ -83,10 +89,20 @@ function manifestOf(type: DefinedResource, warn: Warn): CrdManifest {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: { name: qualifiedName(type), annotations: isProtected ? UNAPPROVED : undefined },
-    spec: { group, names, scope, versions: [version] },
+    spec: { group, names, scope, versions },
   };
   // The round trip drops absent fields and shared objects, which YAML would print as anchors.
   return JSON.parse(JSON.stringify(manifest)) as CrdManifest;
+}
+
+function versionContent(type: DefinedResource, warn: Warn) {
+  const { scale, selectableFields } = type.definition;
+  return {
+    subresources: type.hasStatus ? { status: {}, scale } : undefined,
+    selectableFields: selectableFields?.length ? selectableFields.map((jsonPath) => ({ jsonPath })) : undefined,
+    additionalPrinterColumns: columnsOf(type),
+    schema: { openAPIV3Schema: rootSchema(type.definition, warn) },
+  };
 }
 
 function columnsOf({ hasStatus, definition: { printerColumns = [] } }: DefinedResource): PrinterColumn[] {

@@ -6,6 +6,7 @@ import { checkNames, resourceType } from './names.js';
 import type { Condition, KubernetesObject, ObjectMeta, WritableSpec } from './object.js';
 import type { ResourceType } from './resource-type.js';
 import { roundedIntegers } from './rounded-integers.js';
+import { checkOlderVersions, type OlderVersion } from './versions/older-version.js';
 
 /** A column of `kubectl get`. */
 export interface PrinterColumn {
@@ -77,6 +78,11 @@ export interface ResourceDefinition<
   readonly spec: Spec;
   /** Gives the kind a status subresource, which also holds `observedGeneration` and `conditions`. */
   readonly status?: Status;
+  /** Earlier versions of the kind, each made by `olderVersion`. This version is the one that is stored and reconciled. */
+  readonly olderVersions?: readonly OlderVersion<
+    NoInfer<z.input<Spec>>,
+    NoInfer<Status extends z.ZodType ? z.output<Status> : unknown>
+  >[];
 }
 
 /** A kind made by `defineResource`. */
@@ -121,7 +127,9 @@ export function defineResource(definition: ResourceDefinition): DefinedResource 
   checkNames('defineResource', definition, true);
   checkSchema(kind, 'spec', spec);
   if (status !== undefined) checkSchema(kind, 'status', status);
-  return Object.freeze({ ...resourceType(definition, status !== undefined), definition });
+  const type = Object.freeze({ ...resourceType(definition, status !== undefined), definition });
+  checkOlderVersions(type);
+  return type;
 }
 
 function checkSchema(kind: string, field: string, schema: unknown): void {
