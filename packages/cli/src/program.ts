@@ -99,7 +99,7 @@ export async function run(argv: readonly string[]): Promise<number> {
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failure;
     // Loaded late, since it brings all of core, which --help does not need.
-    (await import('./terminal.js')).tellError(error);
+    (await import('./tell-error.js')).tellError(error);
     return failure;
   }
 }

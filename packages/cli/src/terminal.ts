@@ -1,5 +1,3 @@
-import { messageOf } from '../../core/src/internal.js';
-
 const writeResult = process.stdout.write.bind(process.stdout);
 
 /** Results go to standard output, and all else to standard error, so that a pipe gets only the result. */
@@ -14,13 +12,6 @@ export function reserveStandardOutput(): void {
 
 export function tell(text: string): void {
   process.stderr.write(`${text}\n`);
-}
-
-/** Errors of these classes are bugs, and need their stack. */
-export function tellError(error: unknown): void {
-  const isBug = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError;
-  const lines = (isBug ? String(error.stack) : messageOf(error)).split('\n');
-  tell(`error: ${lines.map(inert).join('\n')}`);
 }
 
 /** Keeps text from a cluster or a file from starting a line of its own, or driving the terminal. */

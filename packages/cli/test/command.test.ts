@@ -135,5 +135,5 @@ test('--help loads no command', async () => {
   const { stdout, stderr } = await tender(folder, ['--help'], { env: { NODE_OPTIONS: '--import ./register.mjs' } });
   expect(stdout).toContain('Usage: tender');
   const own = [...stderr.matchAll(/kube-tender\/dist\/.*\/(.*)\.js/g)].map(([, name]) => name);
-  expect(own.sort()).toEqual(['main', 'program', 'sdk-copy']);
+  expect(own.sort()).toEqual(['main', 'program', 'sdk-copy', 'terminal']);
 });

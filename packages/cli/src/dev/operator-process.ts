@@ -4,7 +4,8 @@ import { definedResources, installCrds } from '../../../testing/src/kit/crds.js'
 import { withCluster } from '../cluster-client.js';
 import { loadOperator } from '../load-operator.js';
 import type { ClusterFlags } from '../project.js';
-import { exit, inert, tell, tellError } from '../terminal.js';
+import { tellError } from '../tell-error.js';
+import { exit, inert, tell } from '../terminal.js';
 import { crdNews } from './crd-news.js';
 
 const [module, flags = '{}'] = process.argv.slice(2);
