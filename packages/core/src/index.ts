@@ -99,6 +99,6 @@ export {
   type Sparse,
 } from './resource/versions/older-version.js';
 export type { Duration } from './support/duration.js';
-export { StartupError, TerminalError } from './support/errors.js';
+export { type FailureOptions, ReconcileError, StartupError, TerminalError } from './support/errors.js';
 export type { Class } from './support/types.js';
 export { type LogFields, Logger, type LogLevel } from './telemetry/logger.js';

@@ -8,7 +8,7 @@ import { isPastNestingLimit } from '../support/nesting.js';
 /** How a reconciliation went, as the conditions tell it. */
 export interface Verdict {
   readonly generation: number | undefined;
-  readonly failure?: (Problem & { readonly isTerminal: boolean }) | undefined;
+  readonly failure?: (Problem & { readonly isTerminal: boolean; readonly chosenReason?: string | undefined }) | undefined;
   readonly waiting?: Problem | undefined;
   /** The reconciler's own `Ready` condition, which replaces ours. */
   readonly ready?: Condition | undefined;
@@ -93,7 +93,9 @@ function conditionsOf({ generation, failure, waiting, ready }: Verdict, existing
     if (!problem) return { type, status: 'True', reason: type, message: '' };
     return { type, status: 'False', reason: problem.reason, message: shorten(problem.message) };
   };
-  const conditions = [condition('Reconciled', failure), ready ?? condition('Ready', failure ?? waiting)];
+  // `Stalled` keeps the built-in reason, by which every build tells it from another party's.
+  const shown = failure && { ...failure, reason: failure.chosenReason ?? failure.reason };
+  const conditions = [condition('Reconciled', shown), ready ?? condition('Ready', shown ?? waiting)];
   const isTaken = existing.some((other) => other.type === 'Stalled' && other.status === 'True' && !isOurStalled(other));
   if (failure?.isTerminal && !isTaken) conditions.push({ ...condition('Stalled', failure), status: 'True' });
   return conditions.map((each) => ({ observedGeneration: generation, ...each }));

@@ -1,7 +1,7 @@
 import type { Outcome } from '../api/context.js';
 import type { Drift } from '../apply/object-writer.js';
 import type { KubernetesObject } from '../resource/object.js';
-import { messageOf, TerminalError } from '../support/errors.js';
+import { chosenReasonOf, messageOf, ReconcileError, TerminalError } from '../support/errors.js';
 import type { ControllerHandle } from './controller-handle.js';
 import type { Action, Run, Step } from './runner.js';
 
@@ -42,9 +42,10 @@ function combine(failed: readonly ItemResult[], nameThem: boolean): Error | unde
   if (failed.length > named.length) named.push(`and ${failed.length - named.length} more`);
   const errors = failed.map(({ error }) => error);
   const message = named.join('; ');
-  return errors.every((error) => error instanceof TerminalError)
-    ? new TerminalError(message)
-    : new AggregateError(errors, message);
+  const reason = chosenReasonOf(errors);
+  if (errors.every((error) => error instanceof TerminalError)) return new TerminalError(message, { reason });
+  const all = new AggregateError(errors, message);
+  return reason === undefined ? all : new ReconcileError(message, { reason, cause: all });
 }
 
 /** Puts an item's write on record, or warns of the fight that holds it up. */

@@ -1,8 +1,32 @@
 import { inspect, types } from 'node:util';
 
+/** What `ReconcileError` and `TerminalError` take. */
+export interface FailureOptions extends ErrorOptions {
+  /** The reason in the conditions and the Event: one word in UpperCamelCase, such as `StorageCannotShrink`. */
+  readonly reason?: string | undefined;
+}
+
+/** Not a field, since users' subclasses may have a `reason` of their own. */
+const chosenReasons = new WeakMap<Error, string>();
+
+/** A failure with a reason of your choice. It is retried like any other. */
+export class ReconcileError extends Error {
+  override readonly name: string = 'ReconcileError';
+
+  constructor(message?: string, options?: FailureOptions) {
+    super(message, options);
+    if (typeof options?.reason === 'string') chosenReasons.set(this, options.reason);
+  }
+}
+
 /** Throw this when trying again cannot help. The resource reports it and waits for its next change or resync. */
-export class TerminalError extends Error {
+export class TerminalError extends ReconcileError {
   override readonly name: string = 'TerminalError';
+}
+
+/** The reason of the first of these errors that was given one. It has not been checked. */
+export function chosenReasonOf(errors: readonly (Error | undefined)[]): string | undefined {
+  return errors.map((error) => error && chosenReasons.get(error)).find((reason) => reason !== undefined);
 }
 
 /** Mistakes that stop an operator from starting. The message is complete, so it is printed with no stack. */

@@ -6,9 +6,10 @@ import { UnknownValueError } from '../../dependents/ledger.js';
 import { roleOf } from '../../dependents/roles.js';
 import type { Workflow } from '../../dependents/workflow.js';
 import { parseSpec } from '../../resource/define-resource.js';
-import { asError, messageOf, TerminalError } from '../../support/errors.js';
+import { asError, chosenReasonOf, messageOf, TerminalError } from '../../support/errors.js';
 import { isWriteToFrozen } from '../../support/freeze.js';
 import { isObject, type JsonObject } from '../../support/json.js';
+import { isReason } from '../conditions.js';
 import { isHeldBy } from '../finalizers.js';
 import { Superseded } from './primary-writer.js';
 import type { RunState } from './run-state.js';
@@ -29,12 +30,16 @@ export interface RunResult {
 export interface Failure {
   readonly error: Error;
   readonly reason: 'InvalidSpec' | 'ReconcileFailed' | 'DependentFailed' | 'CleanupFailed' | 'TimedOut';
+  /** From the error. It is shown in place of `reason`. */
+  readonly chosenReason?: string | undefined;
   readonly message: string;
   readonly isTerminal: boolean;
 }
 
 const FROZEN_HINT =
   '. Objects from Tender are frozen: change a copy, or return UpdateControl.patchStatus or patchResource.';
+
+const REASON_HINT = " (The error's reason is left out: it must be one word, such as NotFound, and hold no secret.)";
 
 export function needsFinalizer({ spec, reconciler }: WiredController): boolean {
   if (reconciler.cleanup !== undefined || spec.orderedCleanup) return true;
@@ -188,7 +193,10 @@ export function failureOf(run: RunState, thrown: unknown, reason: Failure['reaso
   const causes = error instanceof DependentsError ? [...error.errors.values()] : [error];
   const isTerminal = causes.every((cause) => cause instanceof TerminalError);
   const hint = causes.some(isWriteToFrozen) ? FROZEN_HINT : '';
-  return { error, reason, message: run.redact(prefix + messageOf(error) + hint), isTerminal };
+  const chosen = chosenReasonOf(causes);
+  const isUsable = chosen === undefined || (isReason(chosen) && run.redact(chosen) === chosen);
+  const message = run.redact(prefix + messageOf(error) + hint + (isUsable ? '' : REASON_HINT));
+  return { error, reason, chosenReason: isUsable ? chosen : undefined, message, isTerminal };
 }
 
 /** `onError` often copies the message into the status. Only then is that redacted, since a match may be by chance. */

@@ -40,7 +40,7 @@ export class StatusWriter {
     const { generation, deletionTimestamp } = unparsed.metadata;
     const own: Verdict = {
       generation,
-      failure: failure && { reason: failure.reason, message: failure.message, isTerminal: failure.isTerminal },
+      failure: failure && { reason: failure.reason, chosenReason: failure.chosenReason, message: failure.message, isTerminal: failure.isTerminal },
       waiting:
         waiting === undefined ? undefined : { reason: deletionTimestamp ? 'Deleting' : 'Waiting', message: waiting },
       ready: conditions.findLast((condition) => condition.type === 'Ready'),
