@@ -69,6 +69,25 @@ test("others' ACME challenges stay in the Ingress, and their other paths do not"
     expect(kept).toEqual(['/.well-known/acme-challenge/abc', '/']);
   }));
 
+test('a challenge stays with its host, also in a rule that cert-manager adds', () =>
+  withOperator(operator, async (t) => {
+    await t.apply(WebPage, 'home', { spec: { html: '', host: 'a.example.com' } });
+    await t.reconciled(WebPage, 'home');
+    const rules = async () => (await t.get(Ingress, 'home'))?.spec?.rules ?? [];
+    const backend = { service: { name: 'solver', port: { number: 8089 } } };
+    const paths = [{ path: '/.well-known/acme-challenge/abc', pathType: 'Exact', backend }];
+    const added = { host: 'www.example.com', http: { paths } };
+    await t.settled();
+    t.proxy.requests = [];
+    await t.patch(Ingress, 'home', { spec: { rules: [added, ...(await rules())] } }, 'cert-manager');
+    await t.settled();
+    expect(t.proxy.writes).toEqual([]);
+
+    await t.apply(WebPage, 'home', { spec: { html: '', host: 'b.example.com' } });
+    expect((await t.reconciled(WebPage, 'home')).status?.url).toBe('http://b.example.com/');
+    expect(await rules()).toMatchObject([added, { host: 'b.example.com', http: { paths: [{ path: '/' }] } }]);
+  }));
+
 test('it is quiet', () => assertQuiet(operator, life));
 
 test('it survives a crash at every write', () => assertSurvivesCrashes(operator, life, { concurrency: 4 }), 300_000);

@@ -142,6 +142,11 @@ export interface ReadOptions<P extends KubernetesObject, R extends KubernetesObj
   readonly cache?: 'metadata' | ((secondary: R) => Partial<R>);
 }
 
+export interface RequiredOptions {
+  /** Until each reference finds an object, `Ready` is False and names the missing ones, and its readers wait. */
+  readonly required?: boolean;
+}
+
 export interface PollOptions {
   /** How often the outside system is checked for changes. Never unless given. */
   readonly poll?: Duration;
@@ -170,8 +175,8 @@ type RoleOptions<D extends AnyDependent, P extends KubernetesObject> = D extends
       (D extends { desired: unknown }
         ? Omit<WriteOptions<P, R>, 'keep'> & OwnedOptions<R> & DeletionOptions<P, ValueOf<D>>
         : D extends { contribute: unknown }
-          ? Omit<WriteOptions<KubernetesObject, R>, 'keep'> & Unconditional
-          : ReadOptions<P, R>)
+          ? Omit<WriteOptions<KubernetesObject, R>, 'keep'> & PollOptions & Unconditional
+          : ReadOptions<P, R> & RequiredOptions)
   : PollOptions & DeletionOptions<P, ValueOf<D>> & Pick<OwnedOptions<never>, 'keepOnDeletion'>;
 
 /** The options of `@Dependent`. Which ones exist follows from the class that the dependent extends. */

@@ -1,21 +1,21 @@
 import type { KeepRule } from '../api/keep.js';
 import { fieldOwnersOf } from '../cache/compact.js';
 import type { KubernetesObject } from '../resource/object.js';
-import { TerminalError } from '../support/errors.js';
-import { canonical, contains, type JsonObject, setOwn } from '../support/json.js';
+import { canonical, contains, isObject, jsonEqual, type JsonObject, own, setOwn } from '../support/json.js';
 import { ourFields } from './drift.js';
 import { type FieldPath, holdOf } from './field-paths.js';
+import { locate } from './locate.js';
 
 type Rule = KeepRule<KubernetesObject>;
 
-const keepNull = (): boolean => true;
-
-interface Place {
-  readonly parent: JsonObject;
-  readonly name: string;
-  readonly path: FieldPath;
-  readonly value: unknown;
+interface NestedRule {
+  readonly select: Rule['select'];
+  readonly key: (parent: never) => unknown;
+  readonly items: (parent: never) => unknown;
+  readonly isTheirs: (item: never) => boolean;
 }
+
+const keepNull = (): boolean => true;
 
 /** The desired state less its kept fields, for the hash: a new random value in one of them is no change. */
 export function withoutKeptFields(desired: JsonObject, rules: readonly Rule[]): JsonObject {
@@ -36,6 +36,10 @@ export function applyKeepRules(
 ): FieldPath[] {
   const kept: FieldPath[] = [];
   for (const rule of rules) {
+    if (rule.kind === 'items' && rule.nested) {
+      kept.push(...keepNestedItems(desired, live, { ...rule, ...rule.nested }, manager));
+      continue;
+    }
     const ours = locate(desired, rule.select);
     const theirs = locate(live, rule.select);
     if (theirs && rule.kind === 'field') kept.push(theirs.path);
@@ -56,14 +60,67 @@ export function applyKeepRules(
   return kept;
 }
 
+/** Copies their items to our parent of the same key. A parent that we lack is copied with their items alone. */
+function keepNestedItems(desired: JsonObject, live: KubernetesObject, rule: NestedRule, manager: string): FieldPath[] {
+  const { select, key, items } = rule;
+  const isTheirs = rule.isTheirs as (item: unknown) => boolean;
+  const parents = locate(live, select);
+  if (!parents || !Array.isArray(parents.value)) return [];
+  const ourParents = locate(desired, select)?.value;
+  const unpaired = Array.isArray(ourParents) ? ourParents.filter(isObject) : [];
+  const kept: FieldPath[] = [];
+  const added = new Set<unknown>();
+  const merged = parents.value.filter(isObject).map((parent, position) => {
+    const index = unpaired.findIndex((each) => jsonEqual(key(each as never), key(parent as never)));
+    const [ours] = index < 0 ? [] : unpaired.splice(index, 1);
+    const list = locate(parent, items);
+    if (!list || !Array.isArray(list.value)) return ours ?? parent;
+    const pathOf = (at: number): FieldPath => [...parents.path, position, ...list.path, at];
+    kept.push(...list.value.flatMap((item, at) => (isTheirs(item) ? [pathOf(at)] : [])));
+    const exposed = list.value.filter((item, at) => !isTheirs(item) || !othersHoldItem(live, pathOf(at), manager));
+    if (!exposed.some(isTheirs)) return ours ?? parent;
+    if (ours) {
+      keepItems(listIn(ours, items, list.path), exposed, isTheirs);
+      return ours;
+    }
+    if (othersHoldItem(live, [...parents.path, position], manager)) return parent;
+    const copy = canonical(parent, keepNull) as JsonObject;
+    listIn(copy, items, list.path).splice(0, Infinity, ...exposed.filter(isTheirs));
+    added.add(copy);
+    return copy;
+  });
+  if (added.size > 0) keepItems(listIn(desired, select, parents.path), merged, (each) => added.has(each), Object.is);
+  return kept;
+}
+
+/** The list that a selector gives. If there is none, an empty one is made at the path that the live one has. */
+function listIn(root: JsonObject, select: (object: never) => unknown, path: FieldPath): unknown[] {
+  const found = locate(root, select)?.value;
+  if (Array.isArray(found)) return found;
+  const list: unknown[] = [];
+  // A position means nothing in another object, so no list is made below one.
+  if (!path.every((step) => typeof step === 'string')) return list;
+  let parent = root;
+  for (const [depth, name] of path.entries()) {
+    if (!isObject(own(parent, name))) setOwn(parent, name, depth === path.length - 1 ? list : {});
+    parent = parent[name] as JsonObject;
+  }
+  return list;
+}
+
 /** Puts each kept item of another manager after the item of ours that it follows in the live list. */
-function keepItems(desired: unknown[], live: readonly unknown[], isTheirs: (item: unknown) => boolean): void {
+function keepItems(
+  desired: unknown[],
+  live: readonly unknown[],
+  isTheirs: (item: unknown) => boolean,
+  isSame: (live: unknown, ours: unknown) => boolean = contains,
+): void {
   const ours: unknown[] = [...desired];
   const changed = new Set(ours.keys());
   /** The live items between those of ours that are unchanged, and where each stretch starts in our list. */
   const stretches = [{ start: 0, items: [] as unknown[] }];
   for (const item of live) {
-    const index = ours.findIndex((own, at) => changed.has(at) && contains(item, own));
+    const index = ours.findIndex((each, at) => changed.has(at) && isSame(item, each));
     if (changed.delete(index)) stretches.push({ start: index + 1, items: [] });
     else stretches.at(-1)?.items.push(item);
   }
@@ -94,36 +151,4 @@ function isOnlyTheirs(live: KubernetesObject, path: FieldPath, manager: string):
   const ours = ourFields(live, manager);
   if (ours && holdOf(ours, live, path)) return false;
   return fieldOwnersOf(live).some((owner) => holdOf(owner, live, path) === 'leaf');
-}
-
-/** Finds where a selector's result lives by watching it read, so that selectors may use `find` and the like. */
-function locate(root: object, select: (object: KubernetesObject) => unknown): Place | undefined {
-  const isSecret = 'kind' in root && root.kind === 'Secret';
-  const places = new Map<unknown, Place>();
-  let lastRead: Place | undefined;
-
-  function track(target: object, path: FieldPath): object {
-    const parent = target as JsonObject;
-    // A stand-in target, since a proxy may not wrap the fields of a frozen one.
-    return new Proxy(Array.isArray(target) ? [] : {}, {
-      has: (_, name) => name in target,
-      get(_, property) {
-        if (typeof property === 'symbol') return Reflect.get(target, property) as unknown;
-        const name = isSecret && target === root && property === 'stringData' ? 'data' : property;
-        const value = parent[name];
-        lastRead = { parent, name, value, path: [...path, Array.isArray(target) ? Number(name) : name] };
-        if (typeof value !== 'object' || value === null) return value;
-        const tracked = track(value, lastRead.path);
-        places.set(tracked, lastRead);
-        return tracked;
-      },
-    });
-  }
-
-  const selected = select(track(root, []) as KubernetesObject);
-  if (selected === undefined || selected === null) return undefined;
-  const place = places.get(selected) ?? (lastRead?.value === selected ? lastRead : undefined);
-  if (place) return place;
-  const code = String(select).replace(/\s+/g, ' ');
-  throw new TerminalError(`A keep rule must select a field of the object itself, but ${code} computes a value.`);
 }

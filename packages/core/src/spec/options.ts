@@ -108,7 +108,12 @@ const references: ValueType<readonly unknown[]> = {
 const keepRules: ValueType<DependentCode['keep']> = {
   parse(value) {
     if (Array.isArray(value) && value.every((rule) => isObject(rule) && typeof rule['select'] === 'function')) {
-      return Object.freeze([...(value as NonNullable<DependentCode['keep']>)]);
+      const rules = value as NonNullable<DependentCode['keep']>;
+      const parts = rules.flatMap((rule) =>
+        rule.kind === 'items' && rule.nested ? [rule.nested.key, rule.nested.items, rule.isTheirs] : [],
+      );
+      if (parts.every((part) => typeof part === 'function')) return Object.freeze([...rules]);
+      throw new Error('keep.items needs three functions for nested lists: { key, items, isTheirs }.');
     }
     throw new Error('it must be a list of rules made by keep.items(…) or keep.field(…).');
   },
@@ -153,9 +158,12 @@ export const READ = {
   filter: option(code<DependentCode['filter']>(), 'Drops events of its objects.'),
   cache: option(codeOrWord<DependentCode['cache']>('metadata', 'full'), '`metadata` caches nothing else.', 'full'),
 };
+export const REQUIRED = {
+  required: option(flag, 'Waits for the objects that it refers to, and names the missing ones.', false),
+};
 export const POLL = {
   poll: option(duration, 'How often the outside system is checked for changes. 0 is never.', '0'),
   pollConcurrency: option(number('integer', 1), 'The most polls in flight at once.', 8),
 };
 
-export const DEPENDENT_OPTIONS = { ...WORKFLOW, ...SOURCE, ...WRITE, ...DELETION, ...READ, ...POLL };
+export const DEPENDENT_OPTIONS = { ...WORKFLOW, ...SOURCE, ...WRITE, ...DELETION, ...READ, ...REQUIRED, ...POLL };

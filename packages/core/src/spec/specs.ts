@@ -38,6 +38,7 @@ export interface DependentSpec extends DependentCode {
   /** Names of earlier dependents. */
   readonly dependsOn: readonly string[];
   readonly optional: boolean;
+  readonly required: boolean;
   /** Absent when inherited from the controller. */
   readonly namespaces: Namespaces | undefined;
   readonly labelSelector: readonly Requirement[];

@@ -78,3 +78,49 @@ test('a kept field is left out of the hash, and not out of the desired state', (
   expect(withoutKeptFields(desired, [replicas])).toEqual({ spec: { paused: true } });
   expect(desired.spec.replicas).toBe(1);
 });
+
+// `A:a1 B:b` is the parent A with the items a and 1, and B with b. A parent with no colon has no list.
+const parentsOf = (text) =>
+  text.match(/\S+/g)?.map((word) => {
+    const [host, items] = word.split(':');
+    return items === undefined ? { host } : { host, http: listOf(items) };
+  });
+const nested = keep.items(({ spec }) => spec?.rules, {
+  key: ({ host }) => host,
+  items: ({ http }) => http?.list,
+  isTheirs,
+});
+const mergedNested = (ours, live) =>
+  (kept({ spec: { rules: parentsOf(ours) } }, { spec: { rules: parentsOf(live) } }, nested).spec.rules ?? [])
+    .map(({ host, http }) => (http ? `${host}:${http.list.map(({ id }) => id).join('')}` : host))
+    .join(' ');
+
+test.each([
+  ['A:a B:b', 'A:1a B:2b', 'A:1a B:2b'],
+  ['B:b A:a', 'A:1a B:b', 'B:b A:1a'],
+  ['C:c A:a', 'A:1a', 'C:c A:1a'],
+  ['A:a', 'X:1 A:a Y:?2 Z:?', 'X:1 A:a Y:2'],
+  ['B:a', 'A:1a', 'A:1 B:a'],
+  ['A', 'A:1', 'A:1'],
+  ['A', 'A:?', 'A'],
+  ['', 'A:1a', 'A:1'],
+  ['A:a A:b', 'A:a A:1b A:2', 'A:a A:1b A:2'],
+])('nested keep.items: ours %j and live %j give %j', (ours, live, expected) => {
+  expect(mergedNested(ours, live)).toBe(expected);
+});
+
+test('nested keep.items leaves each of their items under its key, and then changes nothing more', () => {
+  const parents = (letters) =>
+    fc
+      .array(fc.tuple(fc.constantFrom(...'ABC'), fc.shuffledSubarray([...letters])), { maxLength: 4 })
+      .map((all) => all.map(([host, items]) => `${host}:${items.join('')}`).join(' '));
+  const pairs = (text, pattern) =>
+    text.split(' ').flatMap((word) => (word.match(pattern) ?? []).map((id) => word[0] + id));
+  const holds = (ours, live) => {
+    const result = mergedNested(ours, live);
+    expect(pairs(result, /[a-z?]/g)).toEqual(pairs(ours, /[a-z]/g));
+    expect(pairs(result, /\d/g).sort()).toEqual(pairs(live, /\d/g).sort());
+    expect(mergedNested(ours, result)).toBe(result);
+  };
+  fc.assert(fc.property(parents('ab'), parents('ab12?'), holds), { seed: 1, numRuns: 500 });
+});

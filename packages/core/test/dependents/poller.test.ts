@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
-import { Poller } from '../../src/dependents/external/poller.js';
+import { Poller } from '../../src/dependents/poller.js';
 
 const PERIOD = 60_000;
 const keys = Array.from({ length: 1000 }, (_, index) => `primary-${index}`);

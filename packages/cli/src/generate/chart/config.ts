@@ -31,6 +31,7 @@ const FREE_OPTIONS = {
   dependent: [
     'dependsOn',
     'optional',
+    'required',
     'labelSelector',
     'fieldSelector',
     'matcher',

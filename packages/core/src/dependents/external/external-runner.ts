@@ -8,7 +8,7 @@ import type { Logger } from '../../telemetry/logger.js';
 import type { IdHolders } from './external-id-holders.js';
 import { type CheckedIds, ExternalIds } from './external-ids.js';
 import { type Call, ExternalSystem, type Items } from './external-system.js';
-import { Poller } from './poller.js';
+import { Poller } from '../poller.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import { type ItemResult, ITEMS_AT_ONCE, report, summarise } from '../steps.js';

@@ -13,6 +13,7 @@ import { Unknown } from '../../support/unknown.js';
 import { keyOfReference, mappedPrimaries } from '../mapped-primaries.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
+import { describeMissing, type Sought } from './missing.js';
 import { type Query, SelectorIndex } from './selector-index.js';
 import { Source } from '../source.js';
 
@@ -49,7 +50,10 @@ export class ReadRunner implements Runner {
   }
 
   async reconcile(run: Run): Promise<Step> {
-    return { outcome: 'unchanged', value: await this.observe(run) };
+    const { required } = this.wired.spec;
+    const { objects, references } = await this.#read(run);
+    const waiting = required ? describeMissing(this.type, references, objects) : undefined;
+    return { outcome: 'unchanged', value: waiting ? new Unknown('waiting', waiting, objects) : objects, waiting };
   }
 
   remove(run: Run): Promise<Step> {
@@ -59,20 +63,25 @@ export class ReadRunner implements Runner {
   }
 
   async observe(run: Run): Promise<KubernetesObject[]> {
+    return (await this.#read(run)).objects;
+  }
+
+  async #read(run: Run): Promise<{ objects: KubernetesObject[]; references?: Sought | undefined }> {
     const { key, primary, context } = run;
     const { toSecondaries, spec } = this.wired;
-    if (toSecondaries) await this.#refer(run, await toSecondaries(primary, context));
-    else await this.#source.require(key, spec.namespaces ? undefined : primary.metadata.namespace);
+    const references = toSecondaries && (await this.#refer(run, await toSecondaries(primary, context)));
+    if (!references) await this.#source.require(key, spec.namespaces ? undefined : primary.metadata.namespace);
     const mapped = this.#mapped.leftOf(key);
     const failure = mapped.map((object) => this.#mapperErrors.get(object)).find(Boolean);
     // An owned object goes only after its owner, so it must not hold up that owner's cleanup.
     if (failure && !primary.metadata.deletionTimestamp) throw failure;
     this.#checkTraced(run);
     const { view } = this.#source;
-    if (!toSecondaries) return view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary));
+    if (!toSecondaries)
+      return { objects: view.getAll(mapped).filter((object) => this.#isNotPredecessors(object, primary)) };
     // Named objects come in the order of their references.
     const keys = new Set([...this.#named.rightOf(key), ...this.#selected.objectsOf(key).sort()]);
-    return [...keys].flatMap((object) => view.get(object) ?? []);
+    return { objects: [...keys].flatMap((object) => view.get(object) ?? []), references };
   }
 
   #forget(key: string): void {
@@ -102,9 +111,10 @@ export class ReadRunner implements Runner {
   }
 
   /** Indexes the references before the objects are read, so that no change falls between the two. */
-  async #refer({ key, primary }: Run, references: References): Promise<void> {
+  async #refer({ key, primary }: Run, references: References): Promise<Sought> {
     const near = primary.metadata.namespace;
     const names: string[] = [];
+    const impossibleNames: string[] = [];
     const queries: Query[] = [];
     for (const reference of [references ?? []].flat()) {
       if (typeof reference === 'object' && 'selector' in reference) {
@@ -115,12 +125,14 @@ export class ReadRunner implements Runner {
         const name = typeof reference === 'string' ? reference : reference.name;
         // No object has such a name, and as a key it could reach into another namespace.
         if (name !== '' && !name?.includes('/')) names.push(keyOfReference(reference, this.type, near));
+        else impossibleNames.push(name);
       }
     }
     this.#named.set(key, names);
     this.#selected.set(key, queries);
     const namespaces = new Set([...names.map(parseKey), ...queries].map(({ namespace }) => namespace));
     for (const namespace of namespaces) await this.#source.require(key, namespace);
+    return { names, impossibleNames, queries };
   }
 
   #isNotPredecessors(object: KubernetesObject, primary: KubernetesObject): boolean {

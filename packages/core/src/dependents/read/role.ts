@@ -1,6 +1,6 @@
 import { ReadOnlyDependent } from '../../api/dependents.js';
 import { Section } from '../../config/fields.js';
-import { READ, SOURCE, WORKFLOW } from '../../spec/options.js';
+import { READ, REQUIRED, SOURCE, WORKFLOW } from '../../spec/options.js';
 import { kindOf } from '../../spec/wired.js';
 import type { Parts } from '../builder.js';
 import type { Role } from '../role.js';
@@ -26,7 +26,7 @@ export const readOnly: Role = {
   ...watch,
   name: 'read-only',
   base: ReadOnlyDependent,
-  options: new Section({ ...WORKFLOW, ...SOURCE, ...READ }, 'an option of a ReadOnlyDependent'),
+  options: new Section({ ...WORKFLOW, ...SOURCE, ...READ, ...REQUIRED }, 'an option of a ReadOnlyDependent'),
   wire(builder) {
     const parts = watch.wire(builder);
     if (![parts, builder.spec].some(({ toPrimaries, toSecondaries }) => toPrimaries ?? toSecondaries))

@@ -3,7 +3,7 @@ import { SharedDependent } from '../../api/dependents.js';
 import type { Reference } from '../../api/relations.js';
 import { Section } from '../../config/fields.js';
 import { type KubernetesObject, parseKey } from '../../resource/object.js';
-import { SOURCE, WORKFLOW, WRITE } from '../../spec/options.js';
+import { POLL, SOURCE, WORKFLOW, WRITE } from '../../spec/options.js';
 import { kindOf } from '../../spec/wired.js';
 import { managedPermissions, placed } from '../managed-kind.js';
 import { keyOfReference } from '../mapped-primaries.js';
@@ -15,7 +15,10 @@ import { SharedRunner } from './shared-runner.js';
 export const shared: Role = {
   name: 'shared',
   base: SharedDependent,
-  options: new Section({ readyWhen: WORKFLOW.readyWhen, ...SOURCE, ...WRITE }, 'an option of a SharedDependent'),
+  options: new Section(
+    { readyWhen: WORKFLOW.readyWhen, ...SOURCE, ...WRITE, ...POLL },
+    'an option of a SharedDependent',
+  ),
   requiredMethods: ['contribute', 'merge'],
   writes: 'cluster',
   empty: Object.freeze([]),

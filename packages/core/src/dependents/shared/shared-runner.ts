@@ -13,6 +13,7 @@ import { type Knowable, Unknown } from '../../support/unknown.js';
 import { WorkQueue } from '../../support/work-queue.js';
 import { type Member, ownerId } from './contributions.js';
 import { isDeletedByOthers, managedSelection } from '../managed-kind.js';
+import { Poller } from '../poller.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { SharedObjects } from './shared-objects.js';
@@ -22,6 +23,8 @@ import { type ItemResult, report, summarise } from '../steps.js';
 
 /** How many objects are synced together, and so can share one reading of their owners. Fewer are written at once. */
 const BATCH = 512;
+/** The poller notices only whether `contribute` fails. Parts need not be JSON, so Contributions compares them. */
+const ANSWERED = 'answered';
 
 /** One controller's side of a shared dependent: its primaries as owners. */
 export class SharedRunner implements Runner, Member {
@@ -30,6 +33,7 @@ export class SharedRunner implements Runner, Member {
   readonly instance: SharedDependent<KubernetesObject, KubernetesObject, unknown>;
   readonly hooks: RunnerHooks = {
     onPrimaryChange: (change, origin) => this.#onPrimaryChange(change, origin),
+    forget: (key) => this.#poller?.forget(key),
     lead: (signal) => this.#lead(signal),
     idle: () => this.#checks.idle(),
   };
@@ -39,6 +43,8 @@ export class SharedRunner implements Runner, Member {
   /** Objects to sync outside any reconciliation, since an owner that is gone has none. */
   readonly #checks = new WorkQueue({ concurrency: BATCH, run: ({ key }) => this.#check(key) });
   readonly #failedChecks = new Map<string, number>();
+  /** Its subjects are the primaries' keys. */
+  readonly #poller: Poller<string> | undefined;
   #isLeading = false;
 
   constructor(
@@ -52,10 +58,20 @@ export class SharedRunner implements Runner, Member {
     this.#source = new Source(controller, selection, (change, origin) => this.#onChange(change, origin));
     this.sources = [this.#source];
     objects.join(this, this.#source);
+    const { name, poll: period, pollConcurrency: concurrency } = wired.spec;
+    if (period === 0) return;
+    this.#poller = new Poller<string>({
+      period,
+      concurrency,
+      together: false,
+      fetch: (keys) => Promise.all(keys.map((key) => this.#poll(key))),
+      onChange: (key, error) => controller.trigger(key, { polled: name, failed: Boolean(error) }),
+    });
   }
 
   async reconcile(run: Run): Promise<Step> {
     const { parts, error } = await this.objects.contributions.ask(this, run.unparsed);
+    this.#poller?.track(run.key, run.key, error ? undefined : ANSWERED);
     if (error) return { outcome: 'failed', value: await this.observe(run), error };
     const names = [...(parts?.keys() ?? [])].sort();
     if (names.some((key) => !canReference(run.primary.metadata, this.objects.targetOf(key).namespace)))
@@ -75,6 +91,7 @@ export class SharedRunner implements Runner, Member {
 
   async remove(run: Run): Promise<Step> {
     const { contributions } = this.objects;
+    this.#poller?.forget(run.key);
     await this.#source.require(run.key, this.#ownNamespace(run));
     const earlier = contributions.get(this.#idOf(run.key))?.parts?.keys() ?? [];
     const keys = new Set([...earlier, ...this.#listing.leftOf(run.key)]);
@@ -95,6 +112,14 @@ export class SharedRunner implements Runner, Member {
       .then(listed, (error: unknown) => new Unknown('failed', messageOf(error), listed()));
   }
 
+  async #poll(key: string): Promise<string> {
+    const owner = this.controller.primaries.get(key);
+    const answer = owner && (await this.objects.contributions.ask(this, owner));
+    if (answer?.error) throw answer.error;
+    if (answer?.isNews) this.controller.trigger(key, { polled: this.wired.spec.name, failed: false });
+    return ANSWERED;
+  }
+
   #onPrimaryChange({ key, previous, current }: Change, origin: Origin): void {
     const { contributions } = this.objects;
     const isSame = previous?.metadata.uid === current?.metadata.uid;
@@ -110,6 +135,7 @@ export class SharedRunner implements Runner, Member {
 
   #lead(signal: AbortSignal): void {
     this.#isLeading = true;
+    this.#poller?.start(signal);
     // The garbage collector may have stripped a deleted owner while no operator ran.
     for (const [key, object] of this.#source.view.entries())
       if (this.#isOurs(object)) this.#checks.add(key, 'startup', 'backlog');

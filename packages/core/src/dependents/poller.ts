@@ -1,7 +1,7 @@
-import { type Cancel, type Clock, systemClock } from '../../support/clock.js';
-import { withDeadline } from '../../support/deadline.js';
-import { canonical, digest } from '../../support/json.js';
-import { Semaphore } from '../../support/semaphore.js';
+import { type Cancel, type Clock, systemClock } from '../support/clock.js';
+import { withDeadline } from '../support/deadline.js';
+import { canonical, digest } from '../support/json.js';
+import { Semaphore } from '../support/semaphore.js';
 
 export interface PollerOptions<Subject> {
   readonly period: number;
