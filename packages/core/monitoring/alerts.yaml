@@ -62,3 +62,11 @@ groups:
         annotations:
           summary: '{{ $value | humanizePercentage }} of the requests of {{ $labels.job }} fail'
           description: The API server refuses them, throttles them or cannot be reached.
+
+      - alert: TenderWorkUnheld
+        expr: sum by (job) (tender_shard_buckets_held) < 256
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: 'The replicas of {{ $labels.job }} hold only {{ $value }} of the 256 buckets of primaries'
+          description: Primaries in the other buckets are not reconciled. The replicas' logs say what they wait for.

@@ -31,6 +31,7 @@ export { RunState } from './controller/run/run-state.js';
 export { roleOf } from './dependents/roles.js';
 export type { Run, Runner, Step } from './dependents/runner.js';
 export { Workflow } from './dependents/workflow.js';
+export const loadMembership = () => import('./leadership/sharding/membership.js');
 export { assemble, type Assembly } from './operator/assembly.js';
 export { INSPECTOR } from './operator/operator.js';
 export { blocksOwnerDeletion, type Grants, type PolicyRule, requiredPermissions } from './operator/permissions.js';

@@ -14,11 +14,19 @@ export function explanationText(explanation: Explanation): string {
   return lines.map((line) => line.replace(/\p{Cc}/gu, ' ')).join('\n');
 }
 
-function stateOf({ isWatched, isPaused, isLeader, runs }: Explanation): string[] {
-  if (!isLeader) return ['This replica is a standby. Ask the leader.'];
+function stateOf({ isWatched, isPaused, isLeader, placement, runs }: Explanation): string[] {
+  if (placement && !placement.isHere) return elsewhere(placement);
+  if (!isLeader && !placement) return ['This replica is a standby. Ask the leader.'];
   if (!isWatched) return ["It does not exist, or is outside the controller's namespaces or label selector."];
   if (isPaused) return ['It is paused by its annotation.'];
   return runs.length === 0 ? ['No reconciliation of it is remembered.'] : [];
+}
+
+function elsewhere({ holder, waiting }: NonNullable<Explanation['placement']>): string[] {
+  if (waiting) return [waiting];
+  if (!holder) return ['No replica holds it at the moment. Ask again in a few seconds.'];
+  const pod = holder.slice(0, holder.lastIndexOf('_'));
+  return [`The replica ${holder} holds it. Ask there, after: kubectl port-forward -n <namespace> pod/${pod} 8080`];
 }
 
 function runLines(run: RunRecord): string[] {

@@ -12,7 +12,7 @@ export const canRunSeveral = (spec: OperatorSpec): boolean => spec.leaderElectio
 /** They meet the `restricted` Pod Security Standard. The user is the image's, so that OpenShift can assign its own. */
 export function deploymentDefaults(spec: OperatorSpec) {
   return {
-    replicas: canRunSeveral(spec) ? 2 : 1,
+    replicas: spec.sharding.enabled ? 3 : canRunSeveral(spec) ? 2 : 1,
     port: spec.http.port,
     terminationGracePeriodSeconds: Math.ceil(spec.shutdownTimeout / 1000) + EXIT_SECONDS,
     resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '512Mi' } },

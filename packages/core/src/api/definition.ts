@@ -42,6 +42,8 @@ export interface OperatorConfig {
     readonly renewDeadline?: Duration;
     readonly retryPeriod?: Duration;
   };
+  /** Lets the replicas divide the primaries, with the Lease and the timings of `leaderElection`. Off unless enabled. */
+  readonly sharding?: { readonly enabled?: boolean };
   /** How long running reconciliations get to finish. 30 seconds unless given. */
   readonly shutdownTimeout?: Duration;
   /** How the API server is reached. */

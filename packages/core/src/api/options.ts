@@ -68,6 +68,8 @@ export interface ControllerOptions<P extends KubernetesObject = KubernetesObject
   readonly parallel?: boolean;
   /** Deletes dependents last first, behind a finalizer, instead of leaving them to the garbage collector. */
   readonly orderedCleanup?: boolean;
+  /** False keeps all primaries of its kind on the leader under sharding, for code that must see every one. */
+  readonly sharded?: boolean;
 }
 
 /** What `@ControllerConfiguration` takes. */

@@ -10,6 +10,8 @@ export const MARK_PREFIX = 'kube-tender/';
 export const OPERATOR_LABEL = 'kube-tender/operator';
 /** Label: the uid of an owner that no reference can express, so that cleanup can ask the server for its objects. */
 export const OWNER_LABEL = 'kube-tender/owner';
+/** Label, under sharding: the bucket of the object's primary, so that a replica can watch only its own objects. */
+export const BUCKET_LABEL = 'kube-tender/bucket';
 /** Annotation: `<controller>/<dependent>`, with `*` as the controller of a shared dependent. */
 export const DEPENDENT_ANNOTATION = 'kube-tender/dependent';
 /** Annotation: a digest of the desired state. Secrets get none, since a short value could be guessed from it. */

@@ -2,6 +2,7 @@ import { fieldOwnersOf } from '../cache/compact.js';
 import type { KubernetesObject, OwnerReference } from '../resource/object.js';
 import { ourFields } from './drift.js';
 import {
+  BUCKET_LABEL,
   canReference,
   DEPENDENT_ANNOTATION,
   OPERATOR_LABEL,
@@ -23,16 +24,19 @@ export interface Ownership {
 export interface Maker {
   readonly operator: string;
   readonly mark: string;
+  /** The owner's, under sharding. */
+  readonly bucket?: number | undefined;
 }
 
 /** The ownership of an object with one owner. A kept object gets no reference, or the garbage collector would take it. */
 export function soleOwnership(
-  { operator, mark }: Maker,
+  { operator, mark, bucket }: Maker,
   owner: Owner,
   namespace: string | undefined,
   kept: boolean,
 ): Ownership {
   const labels: Record<string, string> = { [OPERATOR_LABEL]: operator };
+  if (bucket !== undefined) labels[BUCKET_LABEL] = String(bucket);
   const annotations: Record<string, string> = { [DEPENDENT_ANNOTATION]: mark };
   if (!kept && canReference(owner, namespace)) {
     return { labels, annotations, references: [referenceTo(owner, true)], formerOwners: [] };
@@ -64,6 +68,9 @@ export function hasOwnership({ metadata }: KubernetesObject, ownership: Ownershi
   const { labels = {}, annotations = {}, ownerReferences = [] } = metadata;
   if (labels[OPERATOR_LABEL] !== ownership.labels[OPERATOR_LABEL]) return false;
   if (labels[OWNER_LABEL] !== ownership.labels[OWNER_LABEL]) return false;
+  // An object with no bucket is seen by every replica, so switching sharding on or off need not rewrite it.
+  const wantedBucket = ownership.labels[BUCKET_LABEL];
+  if (wantedBucket !== undefined && (labels[BUCKET_LABEL] ?? wantedBucket) !== wantedBucket) return false;
   if (annotations[DEPENDENT_ANNOTATION] !== ownership.annotations[DEPENDENT_ANNOTATION]) return false;
   if (annotations[OWNERS_ANNOTATION] !== ownership.annotations[OWNERS_ANNOTATION]) return false;
   const uids = new Set(ownerReferences.map(({ uid }) => uid));

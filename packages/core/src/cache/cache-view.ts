@@ -2,12 +2,11 @@ import type { Namespaces } from '../api/options.js';
 import type { KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import type { Caches } from './caches.js';
-import type { Informer, InformerListener } from './informer.js';
+import type { Informer, InformerListener, Origin } from './informer.js';
 import { describeScope, type Selection } from './selection.js';
 import type { Change } from './store.js';
 
-/** `loaded` is part of a cache's first filling, and `dropped` left with its namespace: neither is a change in the cluster. */
-export type Origin = 'event' | 'loaded' | 'dropped';
+export type { Origin };
 
 export interface ViewListener {
   onChange(change: Change, origin: Origin): void;
@@ -22,7 +21,7 @@ export class CacheView {
   readonly #informers = new Map<string, Informer>();
   #waiters: (() => void)[] = [];
   readonly #subscription: InformerListener = {
-    onChange: (change, informer) => this.listener.onChange(change, informer.state === 'synced' ? 'event' : 'loaded'),
+    onChange: (change, origin) => this.listener.onChange(change, origin),
     onState: () => {
       this.#wake();
       this.listener.onState?.();

@@ -131,9 +131,9 @@ function copyOf(object: KubernetesObject): KubernetesObject {
 }
 
 /** Where only the server can tell, a cached object is taken to stay and any other to stay out, until the watch says. */
-function isSelected({ selection: { selector, fields }, store }: Informer, object: KubernetesObject): boolean {
+function isSelected({ selection: { selector, fields, share }, store }: Informer, object: KubernetesObject): boolean {
   const { labels, uid } = object.metadata;
-  if (!matchesSelector(selector, labels)) return false;
+  if (!matchesSelector(selector, labels) || (share && !share.admits(object))) return false;
   if (!fields?.length) return true;
   return matchesFields(fields, object) ?? store.objects.get(keyOf(object.metadata))?.metadata.uid === uid;
 }
@@ -141,6 +141,7 @@ function isSelected({ selection: { selector, fields }, store }: Informer, object
 function selectsTheSame(a: Selection, b: Selection): boolean {
   return (
     a.detail === b.detail &&
+    a.share === b.share &&
     formatSelector(a.selector) === formatSelector(b.selector) &&
     formatFieldSelector(a.fields) === formatFieldSelector(b.fields)
   );

@@ -11,14 +11,17 @@ import { pause, systemClock } from '../support/clock.js';
 import { isPastNestingLimit } from '../support/nesting.js';
 import type { Logger } from '../telemetry/logger.js';
 import { compact } from './compact.js';
-import { describeProblem, describeScope, type Selection } from './selection.js';
+import { describeProblem, describeScope, type Selection, type ShareListener } from './selection.js';
 import { type Change, isNewer, Store } from './store.js';
 
-/** `failed` has never been filled. A `synced` cache may have a problem too, and is then stale. */
+/** `loaded` is part of a cache's first filling, and `dropped` is no longer watched: neither is a change on the server. */
+export type Origin = 'event' | 'loaded' | 'dropped';
+
+/** `failed` has never been filled, or lacks a part of its share. A `synced` cache may have a problem too, and is then stale. */
 export type CacheState = 'loading' | 'synced' | 'failed' | 'absent';
 
 export interface InformerListener {
-  onChange(change: Change, informer: Informer): void;
+  onChange(change: Change, origin: Origin): void;
   onState(): void;
 }
 
@@ -27,6 +30,8 @@ export interface InformerServices {
   readonly log: Logger;
   readonly onFailure: (type: ResourceType) => void;
 }
+
+type Selectors = Record<'labelSelector' | 'fieldSelector', string>;
 
 type WatchEvent =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: KubernetesObject }
@@ -39,9 +44,9 @@ const SMALLEST_PAGE = 10;
 const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 
 /** Keeps a Store equal to the server: list, watch from there, resume after a break, and list again when it must. */
-export class Informer {
+export class Informer implements ShareListener {
   readonly store = new Store(
-    (change) => this.#tell(change),
+    (change) => this.#tell(change, this.#hasBeenFilled ? 'event' : 'loaded'),
     (object, previous) => (this.latest = this.#prepare(object, previous ?? this.latest)),
   );
   readonly listeners = new Set<InformerListener>();
@@ -51,7 +56,11 @@ export class Informer {
   /** The object cached last, with which the next shares what they have in common. */
   latest: KubernetesObject | undefined;
   readonly #abort = new AbortController();
-  readonly #selectors: { labelSelector: string; fieldSelector: string };
+  /** Ends the present watch, or the wait before the next. */
+  #interruption = new AbortController();
+  /** Each waits for a list that starts after it was added. */
+  readonly #awaitingList: (() => void)[] = [];
+  #hasBeenFilled = false;
   #watchedSince = Infinity;
   /** Zero asks for all in one reply. */
   #pageSize = PAGE_SIZE;
@@ -61,22 +70,33 @@ export class Informer {
   constructor(
     readonly selection: Selection,
     private readonly services: InformerServices,
-  ) {
-    this.#selectors = {
-      labelSelector: formatSelector(selection.selector),
-      fieldSelector: formatFieldSelector(selection.fields),
-    };
-  }
+  ) {}
 
   stop(): void {
     this.#abort.abort();
+    this.#interruption.abort();
+    this.selection.share?.listeners.delete(this);
+    for (const resolve of this.#awaitingList.splice(0)) resolve();
+  }
+
+  onShareGrown(): Promise<void> {
+    this.#interruption.abort();
+    return new Promise((resolve) => this.#awaitingList.push(resolve));
+  }
+
+  onShareShrunk(): void {
+    for (const change of this.store.drop((object) => !this.#admits(object))) this.#tell(change, 'dropped');
+    if (this.selection.share?.requirements().length) this.#interruption.abort();
   }
 
   async run(): Promise<void> {
     const { signal } = this.#abort;
     let next: 'list' | 'watch' | 'resume' = 'list';
     let setbacks = 0;
+    this.selection.share?.listeners.add(this);
     while (!signal.aborted) {
+      const interruption = (this.#interruption = new AbortController()).signal;
+      if (this.#awaitingList.length > 0) next = 'list';
       let verb = 'list';
       this.#watchedSince = Infinity;
       let retryAfter = 0;
@@ -86,20 +106,32 @@ export class Informer {
           await this.#list();
         }
         next = verb = 'watch';
-        await this.#watch();
+        if (!interruption.aborted) await this.#watch(interruption);
       } catch (error) {
         if (signal.aborted) return;
+        if (interruption.aborted && next === 'watch') continue;
         next = next === 'list' || this.#needsList(error) ? 'list' : 'resume';
         if (error instanceof ApiError) retryAfter = (error.retryAfterSeconds ?? 0) * 1000;
         if (!hasCode(error, 410)) await this.#fail(verb, error);
       }
+      if (interruption.aborted) continue;
       if (systemClock.now() - this.#watchedSince > STABLE_WATCH) setbacks = 0;
       const delay = setbacks++ > 0 || this.problem ? backoffDelay(RECONNECT, setbacks) : 0;
-      await pause(Math.max(delay, retryAfter), signal);
+      await pause(Math.max(delay, retryAfter), interruption);
     }
   }
 
-  #pages(limit: number, selectors?: { labelSelector: string; fieldSelector: string }) {
+  get #selectors(): Selectors {
+    const { selector, fields, share } = this.selection;
+    const labelSelector = formatSelector(share ? [...selector, ...share.requirements()] : selector);
+    return { labelSelector, fieldSelector: formatFieldSelector(fields) };
+  }
+
+  #admits(object: KubernetesObject): boolean {
+    return this.selection.share?.admits(object) ?? true;
+  }
+
+  #pages(limit: number, selectors?: Selectors) {
     const { type, namespace, detail } = this.selection;
     const accept = detail === 'metadata' ? metadataAs('PartialObjectMetadataList') : undefined;
     return this.services.client.pages(type, { namespace, ...selectors, accept, limit, signal: this.#abort.signal });
@@ -107,10 +139,11 @@ export class Informer {
 
   async #list(): Promise<void> {
     let version = '';
+    const awaiting = this.#awaitingList.splice(0);
     this.store.beginList();
     try {
       for await (const { items, metadata } of this.#pages(this.#pageSize, this.#selectors)) {
-        for (const item of items) this.store.listed(item);
+        for (const item of items) if (this.#admits(item)) this.store.listed(item);
         version = metadata.resourceVersion;
       }
     } catch (error) {
@@ -118,11 +151,16 @@ export class Informer {
       if (hasCode(error, 410)) this.#pageSize = 0;
       else if (error instanceof ConnectionError)
         this.#pageSize = Math.max((this.#pageSize || PAGE_SIZE) >> 1, SMALLEST_PAGE);
+      // An object that the grown share lacks must not pass for one that does not exist.
+      if (awaiting.length > 0 && this.state === 'synced') this.#enter('failed');
+      for (const resolve of awaiting) resolve();
       throw error;
     }
     this.#pageSize = PAGE_SIZE;
     this.store.endList(version);
+    this.#hasBeenFilled = true;
     if (this.state !== 'synced') this.#enter('synced');
+    for (const resolve of awaiting) resolve();
   }
 
   /** After etcd is restored from a backup, a watch from our version would just stay silent. */
@@ -132,7 +170,7 @@ export class Informer {
     return isNewer(this.store.position, (page as { metadata: { resourceVersion: string } }).metadata.resourceVersion);
   }
 
-  async #watch(): Promise<void> {
+  async #watch(signal: AbortSignal): Promise<void> {
     const { type, namespace, detail } = this.selection;
     const parameters = {
       watch: 'true',
@@ -144,12 +182,13 @@ export class Informer {
     await transport.watch({
       path: collectionPath(type, namespace) + query(parameters),
       accept: detail === 'metadata' ? metadataAs('PartialObjectMetadata') : undefined,
-      signal: this.#abort.signal,
+      signal,
       onOpen: () => this.#recover(),
       onLine: (line) => {
         const event = parseEvent(line);
         if (event.type === 'ERROR') throw new ApiError(event.object);
-        this.store.watched(event.type, event.object);
+        const isWanted = event.type === 'BOOKMARK' || this.#admits(event.object);
+        this.store.watched(isWanted ? event.type : 'DELETED', event.object);
       },
     });
   }
@@ -166,10 +205,10 @@ export class Informer {
   }
 
   /** Every listener must be called even if one throws, since the store reports a change only once. */
-  #tell(change: Change): void {
+  #tell(change: Change, origin: Origin): void {
     for (const listener of this.listeners) {
       try {
-        listener.onChange(change, this);
+        listener.onChange(change, origin);
       } catch (error) {
         this.services.log.error(`A change to ${this.selection.type.kind} ${change.key} was not handled.`, { error });
       }
@@ -206,6 +245,7 @@ export class Informer {
       if (this.state === 'absent') return;
       this.store.beginList();
       this.store.endList('');
+      this.#hasBeenFilled = false;
       this.#enter('absent');
     } else if (this.state === 'loading') this.#enter('failed');
   }

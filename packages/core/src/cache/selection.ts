@@ -16,6 +16,21 @@ export interface Selection {
   readonly selector: readonly Requirement[];
   readonly fields?: readonly FieldRequirement[];
   readonly detail: Detail;
+  readonly share?: Share | undefined;
+}
+
+/** The part of a kind's objects that this replica needs. It changes as work moves between replicas. */
+export interface Share {
+  readonly listeners: Set<ShareListener>;
+  /** Keeps most of the other objects from being sent. */
+  requirements(): readonly Requirement[];
+  admits(object: KubernetesObject): boolean;
+}
+
+export interface ShareListener {
+  /** Resolves when the added objects have been listed, or the cache has been marked as failed. */
+  onShareGrown(): Promise<void>;
+  onShareShrunk(): void;
 }
 
 export function describeScope({ type, namespace }: Selection): string {

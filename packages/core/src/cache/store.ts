@@ -122,6 +122,13 @@ export class Store {
     this.report({ key, previous, current: undefined, writerId });
   }
 
+  /** Lets go of objects that still exist. */
+  drop(isUnwanted: (object: KubernetesObject) => boolean): Change[] {
+    const unwanted = [...this.#objects].filter(([, object]) => isUnwanted(object));
+    for (const [key] of unwanted) this.#objects.delete(key);
+    return unwanted.map(([key, previous]) => ({ key, previous, current: undefined, writerId: undefined }));
+  }
+
   #predatesList(key: string): boolean {
     return !this.#listing?.observed.has(key);
   }

@@ -4,6 +4,7 @@ import { isPaused } from '../apply/marks.js';
 import { CacheView, type Origin } from '../cache/cache-view.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Logger } from '../telemetry/logger.js';
+import type { Share } from '../cache/selection.js';
 import type { Change } from '../cache/store.js';
 import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
 import type { WiredController } from '../spec/wired.js';
@@ -50,6 +51,8 @@ export class Controller implements ControllerHandle, ClaimListener {
   readonly spec: ControllerSpec;
   readonly primaries: CacheView;
   readonly log: Logger;
+  readonly isDivided: boolean;
+  readonly ownedShare: Share | undefined;
   readonly #scope: NamespaceScope;
   readonly #queue: WorkQueue;
   readonly #triggering: Triggering;
@@ -73,16 +76,20 @@ export class Controller implements ControllerHandle, ClaimListener {
     private readonly wired: WiredController,
     readonly operator: OperatorHandle,
     readonly cluster: Cluster,
-    private readonly claim: WorkClaim,
+    readonly claim: WorkClaim,
     log: Logger,
     siblings: Siblings,
   ) {
     const spec = (this.spec = wired.spec);
+    const readsAll = spec.dependents.some((dependent) => roleOf(dependent).underSharding === 'readsAllPrimaries');
+    this.isDivided = operator.isDivided(spec.resource);
+    this.ownedShare = claim.shares?.dependents;
     const selection = {
       type: spec.resource,
       selector: spec.labelSelector,
       fields: spec.fieldSelector,
       detail: 'full' as const,
+      share: readsAll ? undefined : claim.shares?.primaries,
     };
     this.primaries = new CacheView(cluster.caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),
@@ -130,7 +137,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   /** From now on it reconciles the primaries whose keys this replica holds. */
   startRunning(): void {
     this.claim.listeners.add(this);
-    if (this.claim.holdsAny) this.onGained((key) => this.claim.holds(key));
+    if (this.claim.holdsAny()) this.onGained((key) => this.claim.holds(key));
   }
 
   /** Starts nothing more. Runs in progress go on, unless their key is lost. */
@@ -157,9 +164,17 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   onLost(keys: KeySet, why: string): void {
     this.#missedCleanups.clear(keys);
-    if (!this.claim.holdsAny) this.#deactivate();
+    if (!this.claim.holdsAny()) this.#deactivate();
     else for (const [key] of this.primaries.entries()) if (keys(key)) this.#forget(key);
     this.abortRuns(keys, why);
+  }
+
+  runsEnded(keys: KeySet): Promise<void> {
+    return this.#queue.runsEnded(keys);
+  }
+
+  onForwarded(kind: string, keys: string | KeySet): void {
+    if (kind === qualifiedName(this.spec.resource)) this.#triggering.onForwarded(keys);
   }
 
   abortRuns(keys: KeySet, why: string): void {
@@ -188,6 +203,12 @@ export class Controller implements ControllerHandle, ClaimListener {
   /** False if the primary is unknown, or this replica does not hold its key. */
   trigger(key: string, reason: TriggerReason, writerId?: string): boolean {
     return this.#triggering.onRequest(key, reason, writerId);
+  }
+
+  /** The user's trigger, which goes to the replica that holds the key if the work is shared. */
+  triggerAnywhere(key: string, reason: string): boolean {
+    if (this.claim.holds(key)) return this.trigger(key, { fromUser: reason });
+    return this.claim.forward?.(key) ?? false;
   }
 
   /** What keeps the controller from doing all of its work. The caches of the `ignored` kinds are left out. */
@@ -240,6 +261,8 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   async #process(work: Work): Promise<void> {
     const { key } = work;
+    // Its key is being handed over, and the next holder will reconcile it.
+    if (!this.claim.holds(key)) return;
     const missed = this.#missedCleanups.get(key);
     if (missed) return this.#cleanUpFromMemory(work, missed);
     const primary = this.primaries.get(key);
@@ -261,7 +284,7 @@ export class Controller implements ControllerHandle, ClaimListener {
       const isStillOurs = this.primaries.get(key)?.metadata.uid === primary.metadata.uid;
       const next = isStillOurs && this.mayRun(key) ? this.#attempts.end(key, primary, run.retry, result) : undefined;
       // The run may have indexed references, or begun polling, after the primary had gone.
-      if (!this.primaries.get(key)) this.#forget(key);
+      if (!this.primaries.get(key) || !this.claim.holds(key)) this.#forget(key);
       return { result, next };
     });
   }

@@ -3,6 +3,7 @@ import type { Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
 import type { ControllerHandle } from '../dependents/controller-handle.js';
 import { describeReason, type TriggerReason } from '../dependents/trigger-reason.js';
+import type { KeySet } from '../leadership/work-claim.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { quoteError } from '../resource/quote-error.js';
 import type { WorkQueue } from '../support/work-queue.js';
@@ -46,6 +47,12 @@ export class Triggering {
     if (!this.controller.mayRun(key) || !this.controller.primaries.get(key)) return false;
     if (!this.#isOwnWrite(key, writerId)) this.queue.add(key, describeReason(reason));
     return true;
+  }
+
+  /** The user's code has asked another replica for a run. */
+  onForwarded(keys: string | KeySet): void {
+    if (typeof keys === 'string') this.onRequest(keys, 'forwarded');
+    else for (const [key] of this.controller.primaries.entries()) if (keys(key)) this.onRequest(key, 'forwarded');
   }
 
   /** A run has ended, and sets the timer of the next. */

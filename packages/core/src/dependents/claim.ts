@@ -73,8 +73,9 @@ function isPredecessor(
   if (owner.namespace === metadata.namespace) return true;
   if (live.metadata.namespace !== metadata.namespace) return false;
   // A primary of the same name in another namespace may have written it, and keeps it as long as that may exist.
-  const isOwnerGone =
-    controller.primaries.informers(owner.namespace)[0]?.state === 'synced' && !controller.primaries.get(keyOf(owner));
+  const [informer] = controller.primaries.informers(owner.namespace);
+  const seesAll = informer?.state === 'synced' && !informer.selection.share;
+  const isOwnerGone = seesAll && !controller.primaries.get(keyOf(owner));
   return !isWrittenBy(controller.operator.name, live) || isOwnerGone;
 }
 

@@ -1,8 +1,10 @@
 import type { DeletionGate } from '../apply/deletion.js';
 import type { CacheView } from '../cache/cache-view.js';
+import type { Share } from '../cache/selection.js';
 import type { Client } from '../client/client.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { KubernetesObject } from '../resource/object.js';
+import type { ResourceType } from '../resource/resource-type.js';
 import type { ControllerSpec } from '../spec/specs.js';
 import type { Redactor } from '../support/redactor.js';
 import type { Logger } from '../telemetry/logger.js';
@@ -16,6 +18,10 @@ export interface ControllerHandle {
   readonly cluster: Cluster;
   readonly primaries: CacheView;
   readonly log: Logger;
+  /** Whether replicas divide its primaries, so that their objects are labelled with their bucket. */
+  readonly isDivided: boolean;
+  /** The part of those objects that this replica caches. */
+  readonly ownedShare: Share | undefined;
   /** Queues a primary, unless `writerId` says that the change was its own. */
   trigger(key: string, reason: TriggerReason, writerId?: string): void;
 }
@@ -29,6 +35,7 @@ export interface OperatorHandle {
   readonly deletions: DeletionGate;
   /** The Client that users inject, which they may have replaced. */
   readonly userClient: Client;
+  readonly isDivided: (kind: ResourceType) => boolean;
   /** Whether a dependent of this operator, in any controller, puts this mark on its objects, or on those of this kind. */
   readonly isDeclared: (mark: string, kind?: Pick<KubernetesObject, 'apiVersion' | 'kind'>) => boolean;
 }

@@ -19,11 +19,13 @@ import type { RolePermissions } from './role.js';
 
 export function managedSelection(
   type: ResourceType,
-  spec: DependentSpec,
-  { operator }: ControllerHandle,
+  { spec, toPrimaries }: WiredDependent,
+  { operator, ownedShare }: ControllerHandle,
 ): Omit<Selection, 'namespace'> {
   const ours = { key: OPERATOR_LABEL, operator: 'In' as const, values: [operator.name] };
-  return { type, selector: [ours, ...spec.labelSelector], detail: 'managed' };
+  // A mapper may lead from another replica's object to one of our primaries.
+  const share = toPrimaries ? undefined : ownedShare;
+  return { type, selector: [ours, ...spec.labelSelector], detail: 'managed', share };
 }
 
 export function objectWriterFor(

@@ -17,6 +17,8 @@ export interface Role extends RoleDeclaration {
   readonly spansControllers?: true;
   /** Set if each object is one primary's, and so can be found by its marks with no call of the user's code. */
   readonly ownsObjects?: true;
+  /** Set if a replica cannot do its part with only its own share of the primaries. */
+  readonly underSharding?: 'readsAllPrimaries' | 'staysOnLeader';
   /** Takes its kinds, matcher and mappers from the user's classes. */
   wire(builder: Builder): Partial<Parts>;
   /** Mistakes that show only when all controllers are built. */

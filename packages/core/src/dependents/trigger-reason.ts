@@ -12,6 +12,7 @@ const WORDS = {
   unpaused: 'it was unpaused',
   finalizerRemoved: 'its finalizer was removed',
   cleanupMissed: 'it was deleted past its finalizer',
+  forwarded: 'a trigger in code, on another replica',
   contributionsChanged: 'its contributions changed',
 };
 

@@ -3,6 +3,7 @@ import { pause, systemClock, type Cancel, type Clock } from '../support/clock.js
 import { messageOf, StartupError } from '../support/errors.js';
 import type { Logger } from '../telemetry/logger.js';
 import { LeaseLock, type LeaseLockOptions } from './lease-lock.js';
+import { longestElapsed, type Moment, momentOn } from './moment.js';
 
 export interface LeaderElectorOptions extends LeaseLockOptions {
   readonly log: Logger;
@@ -19,13 +20,7 @@ export class NotLeaderError extends Error {
   override readonly name = 'NotLeaderError';
 }
 
-/** One instant on two clocks. */
-interface Moment {
-  readonly monotonic: number;
-  readonly wall: number;
-}
-
-const LONGEST_RELEASE = 3000;
+export const LONGEST_RELEASE = 3000;
 
 /** Competes for a Lease until it is stopped. A leader that loses the lease becomes a candidate again. */
 export class LeaderElector {
@@ -104,9 +99,9 @@ export class LeaderElector {
 
   async #tryToHold(signal: AbortSignal): Promise<void> {
     this.#noticeExpiry();
-    let sent = this.#now();
+    let sent = momentOn(this.#clock);
     try {
-      const isOurs = await this.#lock.claim(signal, () => (sent = this.#now()));
+      const isOurs = await this.#lock.claim(signal, () => (sent = momentOn(this.#clock)));
       if (signal.aborted) return;
       this.#problem = undefined;
       // A gap in leadership is reported even if nobody used it, since writes were refused during it.
@@ -114,7 +109,7 @@ export class LeaderElector {
       if (isOurs) this.#lead(sent);
     } catch (error) {
       if (signal.aborted) return;
-      const problem = this.#lock.explain(error);
+      const problem = this.#lock.requests.explain(error);
       if (problem !== this.#problem) this.options.log.warn(problem);
       this.#problem = problem;
     }
@@ -164,12 +159,7 @@ export class LeaderElector {
     }
   }
 
-  #now(): Moment {
-    return { monotonic: this.#clock.now(), wall: Date.now() };
-  }
-
-  /** The monotonic clock stands still while the machine is suspended. The wall clock can only shorten the time. */
-  #timeLeft({ monotonic, wall }: Moment): number {
-    return this.options.renewDeadline - Math.max(this.#clock.now() - monotonic, Date.now() - wall);
+  #timeLeft(renewed: Moment): number {
+    return this.options.renewDeadline - longestElapsed(renewed, momentOn(this.#clock));
   }
 }

@@ -1,28 +1,17 @@
-import { hasCode } from '../transport/errors.js';
-import type { ApiRequest, Transport } from '../transport/transport.js';
 import type { Lease } from '../resource/built-in.js';
 import type { Clock } from '../support/clock.js';
-import { messageOf } from '../support/errors.js';
+import { type LeaseRequestOptions, LeaseRequests, type LeaseSpec, microTime } from './lease-requests.js';
 
-export interface LeaseLockOptions {
-  readonly transport: Transport;
-  readonly namespace: string;
-  readonly name: string;
+export interface LeaseLockOptions extends LeaseRequestOptions {
   /** Unique to this process: two candidates with one identity would both lead. */
   readonly identity: string;
   /** How long others wait for a silent leader, in milliseconds. */
   readonly leaseDuration: number;
-  /** How long a leader goes on without a renewal. It must be shorter than the lease. */
-  readonly renewDeadline: number;
 }
-
-type LeaseSpec = NonNullable<Lease['spec']>;
-
-const VERBS = { GET: 'get', POST: 'create', PUT: 'update' };
 
 /** Takes, renews and releases one Lease, in the format of client-go. Every write is conditional. */
 export class LeaseLock {
-  readonly #collection: string;
+  readonly requests: LeaseRequests;
   /** The Lease as last seen or written. */
   #lease: Lease | undefined;
   /** The last spec seen, which outlives a deleted Lease: deleting it does not stop its holder. */
@@ -31,13 +20,12 @@ export class LeaseLock {
   /** When we saw it change. Times in the Lease come from other clocks, and are never trusted. */
   #changedAt = 0;
   #mayHold = false;
-  #verb = VERBS.GET;
 
   constructor(
     private readonly options: LeaseLockOptions,
     private readonly clock: Clock,
   ) {
-    this.#collection = `/apis/coordination.k8s.io/v1/namespaces/${encodeURIComponent(options.namespace)}/leases`;
+    this.requests = new LeaseRequests(options);
   }
 
   /** The holder, if it is someone else. */
@@ -76,15 +64,6 @@ export class LeaseLock {
     return false;
   }
 
-  /** Says why the last request failed, and how to fix that. */
-  explain(error: unknown): string {
-    const { namespace, name } = this.options;
-    const step = `Leader election cannot ${this.#verb} leases.coordination.k8s.io "${name}" in namespace "${namespace}"`;
-    if (hasCode(error, 403)) return `${step}: ${error.message}. Grant get, create and update on leases there.`;
-    if (hasCode(error, 404)) return `${step}: ${error.message}. Create the namespace, or set leaderElection.namespace.`;
-    return `${step}: ${messageOf(error)}`;
-  }
-
   #claimed(): LeaseSpec {
     const { identity, leaseDuration } = this.options;
     const now = microTime();
@@ -101,26 +80,14 @@ export class LeaseLock {
   }
 
   async #read(signal: AbortSignal): Promise<void> {
-    try {
-      this.#observe(await this.#send('GET', { signal }));
-    } catch (error) {
-      if (!hasCode(error, 404)) throw error;
-      this.#observe(undefined);
-    }
+    this.#observe(await this.requests.read(signal));
   }
 
   /** False if someone else wrote first. */
   async #write(spec: LeaseSpec, signal: AbortSignal, guard?: () => void): Promise<boolean> {
-    const { name, namespace } = this.options;
-    const base = this.#lease ?? { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name, namespace } };
-    const method = this.#lease ? 'PUT' : 'POST';
-    try {
-      this.#observe(await this.#send(method, { signal, guard, body: JSON.stringify({ ...base, spec }) }));
-      return true;
-    } catch (error) {
-      if (hasCode(error, 409) || (method === 'PUT' && hasCode(error, 404))) return false;
-      throw error;
-    }
+    const stored = await this.requests.write(this.#lease, spec, { signal, guard });
+    if (stored) this.#observe(stored);
+    return stored !== undefined;
   }
 
   #observe(lease: Lease | undefined): void {
@@ -131,17 +98,4 @@ export class LeaseLock {
     if (lease) this.#spec = lease.spec ?? {};
     if (this.rival) this.#mayHold = false;
   }
-
-  async #send(method: keyof typeof VERBS, rest: Pick<ApiRequest, 'signal' | 'guard' | 'body'>): Promise<Lease> {
-    const { transport, name, renewDeadline } = this.options;
-    const path = method === 'POST' ? this.#collection : `${this.#collection}/${encodeURIComponent(name)}`;
-    this.#verb = VERBS[method];
-    // Half the deadline leaves time for a second try on another connection.
-    return (await transport.send({ method, path, urgent: true, timeout: renewDeadline / 2, ...rest })) as Lease;
-  }
-}
-
-/** The server wants six fractional digits. */
-function microTime(): string {
-  return new Date().toISOString().replace('Z', '000Z');
 }

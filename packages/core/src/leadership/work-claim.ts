@@ -1,5 +1,6 @@
+import type { Share } from '../cache/selection.js';
+import type { ResourceType } from '../resource/resource-type.js';
 import type { Component } from '../support/component.js';
-import { LeaderElector, type LeaderElectorOptions } from './leader-election.js';
 
 /** Some keys of primaries, given as a test, since it covers primaries that do not exist yet. */
 export type KeySet = (key: string) => boolean;
@@ -10,67 +11,45 @@ export interface ClaimListener {
   onGained(keys: KeySet): void;
   /** Another replica may hold them already, so their runs must be aborted. */
   onLost(keys: KeySet, why: string): void;
+  /** Resolves when the runs of these keys that are in progress have returned. A handover waits for it. */
+  runsEnded?(keys: KeySet): Promise<void>;
+  /** Another replica has passed on a trigger, for primaries of the kind with this qualified name. */
+  onForwarded?(kind: string, keys: string | KeySet): void;
 }
 
-/** This replica's right to work on primaries, by their key. No two replicas hold a key at once. */
-export interface WorkClaim extends Component {
+/** Where a primary is reconciled, under sharding. */
+export interface Placement {
+  /** Absent if its kind stays on the leader. */
+  readonly bucket: number | undefined;
+  /** The replica's host name, which is its Pod's name, then `_` and a random part. Absent while nobody holds it. */
+  readonly holder: string | undefined;
+  /** Why this replica takes no part. */
+  readonly waiting: string | undefined;
+}
+
+/** This replica's right to work on the primaries of one kind, by their key. No two replicas hold a key at once. */
+export interface WorkClaim {
   readonly listeners: Set<ClaimListener>;
-  readonly holdsAny: boolean;
+  /** Set if the replica need cache only some of the primaries, and of the objects that they own. */
+  readonly shares?: { readonly primaries: Share; readonly dependents: Share } | undefined;
+  holdsAny(): boolean;
   /** Whether a run of this primary may start here. */
   holds(key: string): boolean;
-  /** Throws unless a write for this primary may be sent at this instant. With no key, the write is for no one primary. */
-  assertMayWrite(key: string | undefined): void;
+  /** Throws unless a write for this primary may be sent at this instant. */
+  assertMayWrite(key: string): void;
+  /** Passes a trigger on to the replica that holds the key, and says whether it could. */
+  forward?(key: string): boolean;
+  placementOf?(key: string): Placement;
 }
 
-/** The claim to all keys or none: the leader's, or that of the only replica if there is no election. */
-export class Leadership implements WorkClaim {
-  readonly listeners = new Set<ClaimListener>();
-  readonly elector: LeaderElector | undefined;
-  holdsAny = false;
-  #state: 'new' | 'started' | 'stopped' = 'new';
-
-  constructor(election: Omit<LeaderElectorOptions, 'onStarted' | 'onStopped'> | undefined) {
-    this.elector =
-      election && new LeaderElector({ ...election, onStarted: () => this.#gain(), onStopped: () => this.#lose() });
-  }
-
-  holds(): boolean {
-    return this.holdsAny;
-  }
-
-  assertMayWrite(): void {
-    if (this.#state === 'stopped') throw new Error('Not written: the operator has stopped.');
-    if (this.elector && this.#state === 'new')
-      throw new Error('Not written: this replica does not hold the lease yet.');
-    this.elector?.assertLeading();
-  }
-
-  start(): void {
-    this.#state = 'started';
-    if (this.elector) this.elector.start();
-    else this.#gain();
-  }
-
-  abandon(): void {
-    this.#state = 'stopped';
-  }
-
-  async stop(): Promise<void> {
-    this.#state = 'stopped';
-    await this.elector?.stop();
-  }
-
-  problems(): string[] {
-    return this.elector?.problem ? [this.elector.problem] : [];
-  }
-
-  #gain(): void {
-    this.holdsAny = true;
-    for (const listener of this.listeners) listener.onGained(ALL_KEYS);
-  }
-
-  #lose(): void {
-    this.holdsAny = false;
-    for (const listener of this.listeners) listener.onLost(ALL_KEYS, 'the lease was lost');
-  }
+/** All that this replica holds. */
+export interface OperatorClaim extends Component {
+  readonly isLeader: boolean;
+  /** They gain and lose all keys with the leadership. */
+  readonly listeners: Set<ClaimListener>;
+  ofKind(kind: ResourceType): WorkClaim;
+  /** Under sharding: whether so many replicas hold everything in even shares, and this one is at work on its own. */
+  isBalancedAmong?(replicas: number): boolean;
+  /** Throws unless a write that is for no one primary may be sent at this instant. */
+  assertMayWrite(): void;
 }

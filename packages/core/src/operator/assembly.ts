@@ -1,5 +1,3 @@
-import { randomUUID } from 'node:crypto';
-import { hostname } from 'node:os';
 import { Triggers } from '../api/triggers.js';
 import { DeletionGate } from '../apply/deletion.js';
 import { Cluster } from '../cluster/cluster.js';
@@ -14,7 +12,7 @@ import type { OperatorHandle } from '../dependents/controller-handle.js';
 import { SharedByClass } from '../dependents/role.js';
 import { roleOf } from '../dependents/roles.js';
 import { keyOf, type ObjectKey } from '../resource/object.js';
-import { isOfType, type ResourceType } from '../resource/resource-type.js';
+import { isOfType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import { StartupError } from '../support/errors.js';
 import { Redactor } from '../support/redactor.js';
 import { GuardedLogger } from '../telemetry/guarded-logger.js';
@@ -24,8 +22,10 @@ import { RedactingLogger } from '../telemetry/redacting-logger.js';
 import { WinstonLogger } from '../telemetry/winston-logger.js';
 import { OperatorContainer, type Wiring } from './container.js';
 import type { ServerClientOptions } from '../client/server-client.js';
-import { primaryKeyIn } from '../controller/run/run-state.js';
-import { Leadership, type WorkClaim } from '../leadership/work-claim.js';
+import { parseWriterId } from '../controller/run/run-state.js';
+import type { OperatorClaim } from '../leadership/work-claim.js';
+import { claimOf } from './claim-of.js';
+import { undividedKinds } from '../dependents/divided-kinds.js';
 
 export interface AssemblyOptions extends ResolveOptions {
   /** Reads no kubeconfig, and refuses every request: for tools that only look at an operator. */
@@ -41,7 +41,7 @@ export interface Assembly {
   /** Absent when offline. */
   readonly connection: Connection | undefined;
   readonly cluster: Cluster;
-  readonly claim: WorkClaim;
+  readonly claim: OperatorClaim;
   readonly controllers: readonly Controller[];
   readonly triggers: Triggers;
   readonly log: Logger;
@@ -66,9 +66,9 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   // A missing kubeconfig is reported only if the code is right, so that mistakes show on any machine.
   const connecting = connectTo(spec, definition, options, { log, metrics, redactor });
   const connection = await connecting.catch(() => undefined);
-  const claim = claimOf(spec, connection, log, metrics);
+  const claim = await claimOf(spec, options.preview ? undefined : connection, log, metrics);
   const transport = () => connection?.transport ?? connecting.then((failed) => failed.transport);
-  const guard = (writerId: string | undefined) => claim.assertMayWrite(writerId && primaryKeyIn(writerId));
+  const guard = guardOf(spec, claim);
   const { preview } = options;
   const hooks: Pick<ServerClientOptions, 'preview' | 'onReply'> | undefined = preview && {
     preview: (write) => connection && preview.onWrite(write, connection.transport),
@@ -101,6 +101,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   const operator: OperatorHandle = {
     name: spec.name,
     userClient: wiring.resolve(Client),
+    isDivided: (kind) => spec.sharding.enabled && !undividedKinds(spec).includes(qualifiedName(kind)),
     isDeclared: declaredMarks(spec, wiring),
     deletions: new DeletionGate(cluster.client, spec.name, log),
     metrics,
@@ -108,7 +109,9 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   };
   const shared = new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled));
   const siblings = { operatorSpec: spec, shared, preview, verdicts: new Map() };
-  const controllers = wiring.controllers.map((wired) => new Controller(wired, operator, cluster, claim, log, siblings));
+  const controllers = wiring.controllers.map(
+    (wired) => new Controller(wired, operator, cluster, claim.ofKind(wired.spec.resource), log, siblings),
+  );
   triggers.controllers = controllers;
   return { configuration, spec, wiring, connection, cluster, claim, controllers, triggers, log, metrics, redactor };
 }
@@ -124,18 +127,15 @@ async function connectTo(
   return connect({ ...spec.client, kubeConfig, env, userAgent: `${spec.name} kube-tender`, redactor, log, observe });
 }
 
-function claimOf(
-  { leaderElection }: OperatorSpec,
-  connection: Connection | undefined,
-  log: Logger,
-  metrics: Metrics,
-): WorkClaim {
-  if (!leaderElection.enabled || !connection) return new Leadership(undefined);
-  const { name, namespace = connection.namespace ?? 'default' } = leaderElection;
-  const identity = `${hostname()}_${randomUUID()}`;
-  const claim = new Leadership({ ...leaderElection, transport: connection.transport, identity, namespace, log });
-  metrics.onScrape(() => metrics.leader.set({ name }, Number(claim.elector?.isLeader)));
-  return claim;
+/** A run's write is fenced by the key of its primary, and any other by what the replica holds at all. */
+function guardOf({ controllers }: OperatorSpec, claim: OperatorClaim): ServerClientOptions['guard'] {
+  const claims = new Map(controllers.map(({ name, resource }) => [name, claim.ofKind(resource)]));
+  return (writerId) => {
+    const run = parseWriterId(writerId);
+    const ofKind = run && claims.get(run.controller);
+    if (ofKind) ofKind.assertMayWrite(run.key);
+    else claim.assertMayWrite();
+  };
 }
 
 /** Switched-off controllers count: their objects are not strays. */
@@ -159,6 +159,6 @@ class ControllerTriggers extends Triggers {
 
   reconcile(kind: ResourceType, primary: ObjectKey, reason = 'a trigger in code'): boolean {
     const ofKind = this.controllers.filter(({ spec }) => isOfType(spec.resource, kind));
-    return ofKind.map((controller) => controller.trigger(keyOf(primary), { fromUser: reason })).includes(true);
+    return ofKind.map((controller) => controller.triggerAnywhere(keyOf(primary), reason)).includes(true);
   }
 }

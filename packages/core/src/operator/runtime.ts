@@ -58,7 +58,7 @@ export class Runtime {
   }
 
   get isLeader(): boolean {
-    return this.assembly.claim.holdsAny && !this.#stopping.signal.aborted;
+    return this.assembly.claim.isLeader && !this.#stopping.signal.aborted;
   }
 
   /** Resolves once every cache has been filled or has failed once. What has failed is tried again in the background. */

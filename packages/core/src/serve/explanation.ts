@@ -1,6 +1,7 @@
 import { isPaused } from '../apply/marks.js';
 import type { Controller } from '../controller/controller.js';
 import type { RunRecord } from '../controller/history.js';
+import type { Placement } from '../leadership/work-claim.js';
 import { isDefined } from '../resource/define-resource.js';
 import { type Condition, keyOf, type ObjectKey } from '../resource/object.js';
 import { qualifiedName, type ResourceType } from '../resource/resource-type.js';
@@ -16,6 +17,8 @@ export interface Explanation {
   readonly isPaused: boolean;
   /** False on a standby, which has no history. */
   readonly isLeader: boolean;
+  /** Under sharding: which replica reconciles it, and whether that is this one. */
+  readonly placement?: (Placement & { readonly isHere: boolean }) | undefined;
   readonly conditions: readonly Condition[];
   /** What is wrong with the controller's watches, or with the primary's finalizers. */
   readonly problems: readonly string[];
@@ -35,6 +38,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const type = controller.spec.resource;
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
+  const placement = controller.claim.placementOf?.(resource);
   const status = (primary as { status?: { conditions?: Condition[] } } | undefined)?.status;
   return {
     controller: controller.spec.name,
@@ -43,6 +47,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     isWatched: primary !== undefined,
     isPaused: primary !== undefined && isPaused(primary),
     isLeader,
+    ...(placement && { placement: { ...placement, isHere: controller.mayRun(resource) } }),
     conditions: status?.conditions ?? [],
     problems: [...controller.problems(), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
     runs: controller.history.of(resource),

@@ -47,6 +47,13 @@ export const OPERATOR_OPTIONS = {
     renewDeadline: option(positiveDuration, 'How long the leader tries to renew before it stops.', '10s'),
     retryPeriod: option(positiveDuration, 'The time between attempts to take or renew the Lease.', '2s'),
   }),
+  sharding: new Section({
+    enabled: option(
+      flag,
+      'Lets the replicas divide the primaries. It implies leader election, and uses its Lease.',
+      false,
+    ),
+  }),
   shutdownTimeout: option(duration, 'How long running reconciliations get to finish.', '30s'),
   client: new Section({
     kubeconfig: option(text(), 'The path of a kubeconfig file, in place of KUBECONFIG.'),
@@ -94,6 +101,7 @@ export const CONTROLLER_OPTIONS = {
   concurrency: option(number('integer', 1), 'How many primaries are reconciled at once.', 16),
   timeout: option(duration, 'Aborts and reports a reconciliation that takes longer. 0 is never.', '10m'),
   parallel: option(flag, 'Runs dependents at once, except where `dependsOn` orders them.', false),
+  sharded: option(flag, 'False keeps all primaries of its kind on the leader, under sharding.', true),
   orderedCleanup: option(flag, 'Deletes dependents last first, behind a finalizer.', false),
 };
 

@@ -44,7 +44,11 @@ export function buildOperator(inputs: SpecInputs, outlines: readonly ControllerO
     ...values,
     name,
     profile,
-    leaderElection: Object.freeze({ ...lease, name: lease.name ?? name }),
+    leaderElection: Object.freeze({
+      ...lease,
+      enabled: lease.enabled || values.sharding.enabled,
+      name: lease.name ?? name,
+    }),
     client: Object.freeze({ ...values.client, requestsPerSecond: values.client.requestsPerSecond || undefined }),
     settings,
     controllers: Object.freeze(controllers),

@@ -77,6 +77,7 @@ export interface ControllerSpec extends Pick<ControllerOptions, 'filter'> {
   readonly timeout: number;
   readonly parallel: boolean;
   readonly orderedCleanup: boolean;
+  readonly sharded: boolean;
   readonly settings: SettingsInstances;
   /** In declared order. */
   readonly dependents: readonly DependentSpec[];
@@ -99,6 +100,8 @@ export interface OperatorSpec {
     readonly renewDeadline: number;
     readonly retryPeriod: number;
   };
+  /** It implies `leaderElection.enabled`. */
+  readonly sharding: { readonly enabled: boolean };
   readonly shutdownTimeout: number;
   readonly client: {
     readonly kubeconfig: string | undefined;

@@ -30,6 +30,7 @@ interface Item {
   ticket: Ticket | undefined;
   reasons: readonly string[];
   running: boolean;
+  endWaiters?: (() => void)[];
   forgotten: boolean;
   timer: Cancel | undefined;
   throttle: Cancel | undefined;
@@ -125,6 +126,12 @@ export class WorkQueue {
       this.#idleWaiters.push(resolve);
       this.#wakeIfIdle();
     });
+  }
+
+  /** Resolves when the runs of these keys that are now in progress have ended. */
+  async runsEnded(keys: (key: string) => boolean): Promise<void> {
+    const running = [...this.#items.values()].filter((item) => item.running && keys(item.key));
+    await Promise.all(running.map((item) => new Promise<void>((resolve) => (item.endWaiters ??= []).push(resolve))));
   }
 
   #item(key: string): Item {
@@ -223,6 +230,7 @@ export class WorkQueue {
       await this.#yieldToEventLoop();
     } finally {
       item.running = false;
+      if (item.endWaiters) for (const wake of item.endWaiters.splice(0)) wake();
       this.#running--;
       if (item.lane) this.#enqueue(item);
       else if (!item.timer && !item.window) this.#items.delete(key);

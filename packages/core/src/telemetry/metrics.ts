@@ -27,24 +27,24 @@ export class Metrics {
   readonly reconcileTime = this.#histogram('controller_runtime_reconcile_time_seconds', 'Time per reconciliation.', [
     'controller',
   ]);
-  readonly activeWorkers = this.#gauge('controller_runtime_active_workers', 'Reconciliations in progress.', [
+  readonly activeWorkers = this.gauge('controller_runtime_active_workers', 'Reconciliations in progress.', [
     'controller',
   ]);
-  readonly maxWorkers = this.#gauge('controller_runtime_max_concurrent_reconciles', 'The configured concurrency.', [
+  readonly maxWorkers = this.gauge('controller_runtime_max_concurrent_reconciles', 'The configured concurrency.', [
     'controller',
   ]);
 
-  readonly queueDepth = this.#gauge('workqueue_depth', 'Primaries that wait for a worker.', QUEUE);
+  readonly queueDepth = this.gauge('workqueue_depth', 'Primaries that wait for a worker.', QUEUE);
   readonly queueAdds = this.#counter('workqueue_adds_total', 'Additions to the queue.', QUEUE);
   readonly queueRetries = this.#counter('workqueue_retries_total', 'Retries scheduled.', QUEUE);
   readonly queueTime = this.#histogram('workqueue_queue_duration_seconds', 'Time spent waiting for a worker.', QUEUE);
   readonly workTime = this.#histogram('workqueue_work_duration_seconds', 'Time spent in a worker.', QUEUE);
-  readonly unfinishedWork = this.#gauge(
+  readonly unfinishedWork = this.gauge(
     'workqueue_unfinished_work_seconds',
     'The summed age of runs in progress.',
     QUEUE,
   );
-  readonly longestRunning = this.#gauge(
+  readonly longestRunning = this.gauge(
     'workqueue_longest_running_processor_seconds',
     'The age of the oldest run in progress.',
     QUEUE,
@@ -55,7 +55,7 @@ export class Metrics {
     'method',
     'host',
   ]);
-  readonly leader = this.#gauge('leader_election_master_status', '1 while this process holds the lease.', ['name']);
+  readonly leader = this.gauge('leader_election_master_status', '1 while this process holds the lease.', ['name']);
 
   readonly writes = this.#counter('tender_dependent_writes_total', 'Objects created, updated or deleted.', [
     ...DEPENDENT,
@@ -67,15 +67,15 @@ export class Metrics {
     'Repairs put off because another party keeps undoing them.',
     DEPENDENT,
   );
-  readonly cachedObjects = this.#gauge('tender_cache_objects', 'Objects in the caches.', ['resource']);
-  readonly watchHealthy = this.#gauge('tender_watch_healthy', '1 while every watch on the kind works.', ['resource']);
+  readonly cachedObjects = this.gauge('tender_cache_objects', 'Objects in the caches.', ['resource']);
+  readonly watchHealthy = this.gauge('tender_watch_healthy', '1 while every watch on the kind works.', ['resource']);
   readonly watchFailures = this.#counter('tender_watch_failures_total', 'Lists and watches that failed.', ['resource']);
 
   constructor() {
     // prom-client's default set starts an event-loop timer and a GC observer that cannot be stopped.
     const cpu = this.#counter('process_cpu_seconds_total', 'CPU time used.', []);
-    const resident = this.#gauge('process_resident_memory_bytes', 'Resident memory.', []);
-    const heap = this.#gauge('nodejs_heap_size_used_bytes', 'JavaScript heap in use.', []);
+    const resident = this.gauge('process_resident_memory_bytes', 'Resident memory.', []);
+    const heap = this.gauge('nodejs_heap_size_used_bytes', 'JavaScript heap in use.', []);
     this.onScrape(() => {
       const { user, system } = process.cpuUsage();
       const { rss, heapUsed } = process.memoryUsage();
@@ -104,7 +104,7 @@ export class Metrics {
     return new Counter({ name, help, labelNames, registers: [this.#registry] });
   }
 
-  #gauge<Label extends string>(name: string, help: string, labelNames: readonly Label[]): Gauge<Label> {
+  gauge<Label extends string>(name: string, help: string, labelNames: readonly Label[]): Gauge<Label> {
     return new Gauge({ name, help, labelNames, registers: [this.#registry] });
   }
 

@@ -1,11 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import {
-  BUCKET_COUNT,
-  bucketOf,
-  formatBuckets,
-  parseBuckets,
-  withoutLeaderBucket,
-} from '../../src/leadership/sharding/buckets.js';
+import { BUCKET_COUNT, bucketOf, formatBuckets, parseBuckets, withoutLeaderBucket } from '../../src/support/buckets.js';
 import { mergeTriggers, MOST_FORWARDED_KEYS } from '../../src/leadership/sharding/forwarded-triggers.js';
 import { formatTable, parseTable } from '../../src/leadership/sharding/table.js';
 import { Simulation, TIMINGS } from './simulation.js';

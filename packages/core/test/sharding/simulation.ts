@@ -1,4 +1,4 @@
-import { ALL_BUCKETS } from '../../src/leadership/sharding/buckets.js';
+import { ALL_BUCKETS } from '../../src/support/buckets.js';
 import { ShardProtocol } from '../../src/leadership/sharding/protocol.js';
 import { formatTable, parseTable, SHARED_HOLDER } from '../../src/leadership/sharding/table.js';
 
@@ -74,7 +74,9 @@ export class Simulation {
       if (other === replica) continue;
       for (const bucket of other.writable()) {
         if (own.has(bucket))
-          throw new Error(`At ${this.now} ms, ${replica.settings.identity} and ${other.settings.identity} hold ${bucket}.`);
+          throw new Error(
+            `At ${this.now} ms, ${replica.settings.identity} and ${other.settings.identity} hold ${bucket}.`,
+          );
       }
     }
   }
@@ -133,11 +135,18 @@ class Replica {
       isOver = true;
       action();
     };
-    this.later(REQUEST_TIMEOUT, finish(() => this.step()));
+    this.later(
+      REQUEST_TIMEOUT,
+      finish(() => this.step()),
+    );
     if (isLost()) return;
     world.after(world.latency(), () => {
       const reply = onServer();
-      if (!isLost()) this.later(world.latency(), finish(() => onReply(reply)));
+      if (!isLost())
+        this.later(
+          world.latency(),
+          finish(() => onReply(reply)),
+        );
     });
   }
 
@@ -232,7 +241,12 @@ class UnshardedReplica extends Replica {
       (lease) => {
         const now = this.moment.monotonic;
         if (lease?.version !== this.#seen.version)
-          this.#seen = { ...this.#seen, ...lease, version: lease?.version, expires: now + (lease?.leaseDuration ?? leaseDuration) };
+          this.#seen = {
+            ...this.#seen,
+            ...lease,
+            version: lease?.version,
+            expires: now + (lease?.leaseDuration ?? leaseDuration),
+          };
         const { holder, expires } = this.#seen;
         if (this.#isLeaving) {
           this.isAlive = false;

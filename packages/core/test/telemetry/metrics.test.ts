@@ -42,7 +42,7 @@ test('no alert fires at the first scrape', () => {
 });
 
 test('every series and label in the dashboard and the alerts is served, and every series is in the manual', () =>
-  withWidgets({}, { dependents, kit: { config: { leaderElection: { enabled: true } } } }, async (t) => {
+  withWidgets({}, { dependents, kit: { replicas: 1 } }, async (t) => {
     await put(t, 'a');
     await t.ready(Widget, 'a');
     await t.settled();

@@ -36,6 +36,7 @@ export async function assertSurvivesCrashes(
     await rehearse(operator, scenario, {
       ...options,
       config: (test) => withoutLease(test, options),
+      replicas: undefined,
       onBuilt: (runtime, test) => crasher.arm(runtime, test),
       tidyUp: async () => crasher.disarm(),
       circumstance: () => crasher.crash && `The operator does not survive a crash ${crasher.crash}.`,

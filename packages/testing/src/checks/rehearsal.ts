@@ -71,5 +71,5 @@ async function removeStrays({ proxy, namespaces, controlPlane }: OperatorTest): 
 /** Each crash would leave the lease to expire. */
 export function withoutLease(test: OperatorTest, { config = {} }: TestOptions): JsonObject {
   const given = typeof config === 'function' ? config(test) : config;
-  return applyMergePatch(given, { leaderElection: { enabled: false } }) as JsonObject;
+  return applyMergePatch(given, { leaderElection: { enabled: false }, sharding: { enabled: false } }) as JsonObject;
 }

@@ -31,11 +31,13 @@ function lineText({ level, message, controller, resource, reconcileId: _, ...fie
 
 function explanations(test: OperatorTest): string[] {
   if (!test.isRunning) return [];
-  const all = test.runtime.assembly.controllers.flatMap(({ spec, primaries }) =>
-    [...primaries.entries()].flatMap(([key]) =>
-      test.explain(spec.resource, parseKey(key)).filter(({ controller }) => controller === spec.name),
-    ),
-  );
+  const all = test.runtimes
+    .flatMap(({ assembly }) => assembly.controllers)
+    .flatMap(({ spec, primaries }) =>
+      [...primaries.entries()].flatMap(([key]) =>
+        test.explain(spec.resource, parseKey(key)).filter(({ controller }) => controller === spec.name),
+      ),
+    );
   const troubles = ({ conditions }: (typeof all)[number]) =>
     conditions.filter(({ status }) => status !== 'True').length;
   return all

@@ -18,6 +18,7 @@ import { assembleOffline } from './offline-assembly.js';
 import { OperatorTest } from './operator-test.js';
 import { untilOwnersAreKnown } from './owner-admission.js';
 import { RecordingLogger } from './recording-logger.js';
+import { SHARDED } from './replicas.js';
 
 /** How a test's operator differs from the real one. */
 export interface TestOptions {
@@ -41,6 +42,8 @@ export interface TestOptions {
   readonly controlPlane?: ControlPlaneAccess;
   /** Runs on a control plane with simulated Pods, whose workloads become ready by themselves. See `test.pods`. */
   readonly pods?: boolean;
+  /** Runs so many replicas, which share the work as with `sharding.enabled`. They have one `proxy` and one `logs`. */
+  readonly replicas?: number | undefined;
   /** Gives the bearer token that the operator uses, at each start. The administrator's unless given. */
   readonly token?: (test: OperatorTest) => string | Promise<string>;
 }
@@ -83,7 +86,15 @@ export async function runTest<T>(
     const { client } = admin;
     const namespace = await createNamespace(client);
     const build = (): Promise<Runtime> => buildRuntime(definitionOf(test), test, options);
-    const test = new OperatorTest({ client, namespace, controlPlane, proxy, logs: log.lines, build });
+    const test = new OperatorTest({
+      client,
+      namespace,
+      controlPlane,
+      proxy,
+      logs: log.lines,
+      build,
+      replicas: options.replicas,
+    });
     await installKinds(definitionOf(test), test, options);
     return await play(test, scenario, options);
   } finally {
@@ -135,7 +146,8 @@ async function buildRuntime(definition: OperatorDefinition, test: OperatorTest, 
 async function sourcesOf(definition: OperatorDefinition, test: OperatorTest, options: TestOptions, token: string) {
   const { env = {}, cwd = process.cwd(), isolate = true, config = {} } = options;
   const { namespace, controlPlane, proxy } = test;
-  const given = typeof config === 'function' ? config(test) : config;
+  const own = typeof config === 'function' ? config(test) : config;
+  const given = options.replicas === undefined ? own : (applyMergePatch(SHARDED, own) as JsonObject);
   const { spec } = await resolveConfiguration(definition, { env, cwd, overrides: given, lenient: true });
   const confined = isolate ? spec.controllers.map(({ name }) => [name, { namespaces: [namespace] }]) : [];
   const defaults = {

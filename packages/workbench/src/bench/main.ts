@@ -12,6 +12,8 @@ import { bundleWebpage, ENTRANTS, installDotI } from './entrants.js';
 import { measureBacklog, measurePages } from './pages.js';
 import { type Groups, measureFanOut, measureShared } from './relations.js';
 import { type Figures, range, Rig } from './rig.js';
+import { measureShare, measureSlowCalls } from './sharding.js';
+import { measureLease } from './shared-lease.js';
 
 interface Options {
   readonly size: number;
@@ -62,6 +64,17 @@ function casesFor({ size, entrants, profile }: Options): Record<string, Rows> {
       '1000 owners of one user': shared({ groups: 1000, members: 1, users: 1 }),
     },
     'fan-out': { [`${size} primaries`]: on('benchmark-inputs', (rig) => measureFanOut(rig, size)) },
+    sharding: {
+      '1 replica': on('webpage', (rig) => measureShare(rig, 1, size)),
+      '3 replicas': on('webpage', (rig) => measureShare(rig, 3, size)),
+    },
+    'slow-calls': {
+      '1 replica': on('webpage', (rig) => measureSlowCalls(rig, 1)),
+      '5 replicas': on('webpage', (rig) => measureSlowCalls(rig, 5)),
+    },
+    lease: Object.fromEntries(
+      [10, 100].map((count) => [`${count} replicas`, on('webpage', (rig) => measureLease(rig, count))]),
+    ),
     help: { 'tender --help': timeHelp },
   };
 }
@@ -83,7 +96,16 @@ exitOnSignals();
 await new Command('npm run bench --')
   .description('Measures the samples, with default settings, on Linux.')
   .addArgument(
-    new Argument('[cases...]', 'all unless given').choices(['pages', 'backlog', 'shared', 'fan-out', 'help']),
+    new Argument('[cases...]', 'all unless given').choices([
+      'pages',
+      'backlog',
+      'shared',
+      'fan-out',
+      'sharding',
+      'slow-calls',
+      'lease',
+      'help',
+    ]),
   )
   .option('--size <count>', 'how many primaries', upTo(50_000), 1000)
   .option('--runs <count>', 'gives the median of so many runs', upTo(99), 1)

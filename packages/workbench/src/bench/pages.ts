@@ -5,7 +5,7 @@ import { type Figures, range, type Rig } from './rig.js';
 const KINDS = ['WebPage', 'ConfigMap', 'Deployment', 'Service'];
 const CHANGES = 200;
 
-async function createPages(rig: Rig, pages: number): Promise<void> {
+export async function createPages(rig: Rig, pages: number): Promise<void> {
   const html = (index: number) => `<p>Page ${index}</p>`.padEnd(1024, ' ');
   await rig.createAll(
     'WebPage',

@@ -31,7 +31,7 @@ export class Rig {
   /** By primary: its generation, and the one that its status has observed. */
   readonly #generations = new Map<string, { current: number; observed: number }>();
   #unobserved = 0;
-  #onProgress = (): void => {};
+  readonly #onProgress = new Set<() => void>();
 
   private constructor(
     readonly sample: Sample,
@@ -108,8 +108,12 @@ export class Rig {
   }
 
   /** Gives a function that says how many requests on these kinds the API server has counted since. */
-  async count(kinds: readonly string[]): Promise<() => Promise<Counts>> {
-    const plurals = new Set(kinds.map((kind) => this.sample.kind(kind).plural));
+  count(kinds: readonly string[]): Promise<() => Promise<Counts>> {
+    return this.countPlurals(kinds.map((kind) => this.sample.kind(kind).plural));
+  }
+
+  async countPlurals(names: readonly string[]): Promise<() => Promise<Counts>> {
+    const plurals = new Set(names);
     const before = await this.#counted(plurals);
     return async () => {
       const after = await this.#counted(plurals);
@@ -135,7 +139,7 @@ export class Rig {
     const now = { current: metadata.generation ?? 0, observed: status?.observedGeneration ?? 0 };
     this.#unobserved += Number(now.current !== now.observed) - Number(before?.current !== before?.observed);
     this.#generations.set(metadata.name, now);
-    this.#onProgress();
+    for (const check of this.#onProgress) check();
   }
 
   #until(condition: () => boolean, operator: Program): Promise<void> {
@@ -144,7 +148,12 @@ export class Rig {
       const fail = () => reject(new Error(`The operator did not finish. Its last output:\n${operator.output}`));
       setTimeout(fail, PATIENCE).unref();
       void operator.ended.then(fail);
-      this.#onProgress = () => condition() && resolve();
+      const check = (): void => {
+        if (!condition()) return;
+        this.#onProgress.delete(check);
+        resolve();
+      };
+      this.#onProgress.add(check);
     });
   }
 }

@@ -29,13 +29,16 @@ const TIME_TO_HEAL = 120_000;
 /** How much the last quarter's median may exceed the second's. The first is the warm-up. */
 const SLACK: Reading = { heapMebibytes: 3, sockets: 8 };
 
-async function setUp(plane: ControlPlane, client: Client): Promise<Subject[]> {
+async function setUp(plane: ControlPlane, client: Client, isSharded: boolean): Promise<Subject[]> {
   const subjects: Subject[] = [];
   for (const [name, workloadOf] of Object.entries(WORKLOADS)) {
     const sample = await Sample.load(name);
     await sample.install(client, plane);
     const cluster = new TestCluster(client, await createNamespace(client));
-    const [survivor, mortal] = [await Replica.start(sample, plane), await Replica.start(sample, plane)];
+    const [survivor, mortal] = [
+      await Replica.start(sample, plane, isSharded),
+      await Replica.start(sample, plane, isSharded),
+    ];
     await eventually(() => assert.match(survivor.output, /has started/));
     subjects.push({ sample, cluster, workload: workloadOf(cluster, sample), survivor, mortal });
   }
@@ -99,13 +102,13 @@ async function judge(subject: Subject, edits: number | undefined): Promise<strin
   return problems.map((problem) => `${sample.name}: ${problem}`);
 }
 
-async function soak({ minutes, seed }: { minutes: number; seed: string }): Promise<void> {
+async function soak({ minutes, seed, sharded }: { minutes: number; seed: string; sharded: boolean }): Promise<void> {
   // Nothing of the user's may point the soak at a server of theirs.
   for (const name of Object.keys(process.env)) if (/^(PG|OPERATOR_)/.test(name)) delete process.env[name];
   console.log(`Soaking for ${minutes} min with --seed ${seed}`);
   const plane = await startControlPlane();
   const admin = await connectAs('soak', plane.kubeconfig);
-  const subjects = await setUp(plane, admin.client);
+  const subjects = await setUp(plane, admin.client, sharded);
   const until = performance.now() + minutes * 60_000;
   const [edits, faults] = await Promise.all([
     Promise.all(subjects.map((subject) => edit(subject, new Dice(`${seed} ${subject.sample.name}`), until))),
@@ -126,5 +129,6 @@ await new Command('npm run soak --')
   .description('Runs all samples under random edits and faults, on Linux.')
   .option('--minutes <count>', 'how long', upTo(600), 10)
   .option('--seed <text>', 'repeats the choices of an earlier run', String(randomInt(1e9)))
+  .option('--sharded', 'lets the replicas share the work', false)
   .action(soak)
   .parseAsync();

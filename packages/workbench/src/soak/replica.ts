@@ -33,12 +33,13 @@ export class Replica {
   private constructor(
     private readonly sample: Sample,
     readonly proxy: FaultProxy,
+    private readonly isSharded: boolean,
   ) {
     this.#program = this.#start();
   }
 
-  static async start(sample: Sample, plane: ControlPlane): Promise<Replica> {
-    return new Replica(sample, await FaultProxy.start(plane));
+  static async start(sample: Sample, plane: ControlPlane, isSharded: boolean): Promise<Replica> {
+    return new Replica(sample, await FaultProxy.start(plane), isSharded);
   }
 
   get output(): string {
@@ -69,7 +70,8 @@ export class Replica {
   }
 
   #start(): Program {
-    const program = this.sample.start(this.proxy.kubeconfig, VARIABLES, NODE_FLAGS);
+    const variables = { ...VARIABLES, OPERATOR_SHARDING__ENABLED: String(this.isSharded) };
+    const program = this.sample.start(this.proxy.kubeconfig, variables, NODE_FLAGS);
     this.#isKilled = false;
     program.onOutput = (text) => {
       for (const [, heap, sockets] of text.matchAll(/^probe (\S+) (\d+)$/gm))

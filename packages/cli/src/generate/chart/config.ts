@@ -1,5 +1,6 @@
 // The chart's value `config`, which has the shape of operator.yaml and reaches the Pod as variables.
 import { type ConfigurationKey, goPattern, isObject, type JsonObject, own } from '../../../../core/src/internal.js';
+import { canRunSeveral } from '../deployment.js';
 import type { Installation } from '../installation.js';
 
 /** The options that the manifests follow or do not depend on. Any other, a new one too, keeps its generated value. */
@@ -27,6 +28,7 @@ const FREE_OPTIONS = {
     'concurrency',
     'timeout',
     'parallel',
+    'sharded',
   ],
   dependent: [
     'dependsOn',
@@ -70,11 +72,13 @@ export function refusals({ spec }: Installation) {
   };
 }
 
-export function chartKeys({ keys, entries }: Installation): ChartKey[] {
+export function chartKeys({ keys, entries, spec }: Installation): ChartKey[] {
   return keys.map(({ path, variable, kind }): ChartKey => {
     if (kind === 'secret setting') return { path, variable, refusal: 'secret' };
     if (kind === 'setting') return { path, variable, isSetting: true };
     if (isFree(path)) return { path, variable };
+    // Sharding needs the roles and the Deployment of leader election, and no more.
+    if (path.join('.') === 'sharding.enabled' && canRunSeveral(spec)) return { path, variable };
     const isOfController = path.length === (path[0] === 'defaults' ? 2 : 3);
     if (isOfController && path.at(-1) === 'namespaces') return { path, variable, refusal: 'namespaces' };
     const generated = entries.filter((entry) => entry.path === path.join('.')).map(({ value }) => value);

@@ -116,9 +116,10 @@ export function writerIdOf({ spec }: ControllerHandle, key: string): string {
   return `${spec.name} ${key}`;
 }
 
-/** The key in a run's `writerId`. That of a shared object has none, since it is written for many primaries. */
-export function primaryKeyIn(writerId: string): string | undefined {
-  return writerId === '*' ? undefined : writerId.slice(writerId.indexOf(' ') + 1);
+/** Nothing for the `writerId` of a shared object, which is written for many primaries. */
+export function parseWriterId(writerId = ''): { controller: string; key: string } | undefined {
+  const space = writerId.indexOf(' ');
+  return space < 0 ? undefined : { controller: writerId.slice(0, space), key: writerId.slice(space + 1) };
 }
 
 /** The user's view of a run. Its signatures are Context's; here they are loose. */

@@ -15,12 +15,17 @@ export const external: Role = {
   requiredMethods: ['desired', 'fetch', 'apply', 'delete'],
   writes: 'outside',
   empty: undefined,
+  // An id must not be handed out while a primary on another replica holds it.
+  underSharding: 'readsAllPrimaries',
   wire: () => ({}),
   // Generated ids are recorded in an annotation of the primary.
   permissions: ({ instance }) => ({ onKinds: [], onPrimary: instance && 'idOf' in instance ? ['get', 'patch'] : [] }),
   needsFinalizer: (spec) => !spec.keepOnDeletion,
   createRunner(wired, controller, byClass) {
-    const holders = byClass.of(wired.spec, () => new IdHolders());
+    const holders = byClass.of(
+      wired.spec,
+      () => new IdHolders(Boolean(wired.instance && Reflect.get(wired.instance, 'idsMayRepeat'))),
+    );
     return new ExternalRunner(wired, controller, holders);
   },
   desired: async ({ instance }, { primary, context }) =>

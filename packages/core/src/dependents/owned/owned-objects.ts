@@ -37,7 +37,7 @@ export class OwnedObjects {
     private readonly mark: string,
     private readonly objectWriter: ObjectWriter,
   ) {
-    this.source = new Source(controller, managedSelection(type, wired.spec, controller), (change, origin) =>
+    this.source = new Source(controller, managedSelection(type, wired, controller), (change, origin) =>
       this.#onChange(change, origin),
     );
   }

@@ -5,6 +5,7 @@ import { hasOwnership, type Ownership, ownershipPatch, soleOwnership } from '../
 import type { WiredDependent } from '../../spec/wired.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { isSecretType, type ResourceType } from '../../resource/resource-type.js';
+import { bucketOf } from '../../support/buckets.js';
 import { asError } from '../../support/errors.js';
 import { mapBounded } from '../../support/semaphore.js';
 import { Unknown } from '../../support/unknown.js';
@@ -119,8 +120,9 @@ export class OwnedRunner implements Runner {
     return this.#objects.isWritten(live) && hasOwnership(live, this.#ownership(run, live.metadata.namespace));
   }
 
-  #ownership({ primary }: Run, namespace: string | undefined): Ownership {
-    const maker = { operator: this.controller.operator.name, mark: this.#claimant.mark };
+  #ownership({ key, primary }: Run, namespace: string | undefined): Ownership {
+    const bucket = this.controller.isDivided ? bucketOf(key) : undefined;
+    const maker = { operator: this.controller.operator.name, mark: this.#claimant.mark, bucket };
     return soleOwnership(maker, asOwner(primary), namespace, this.wired.spec.keepOnDeletion);
   }
 

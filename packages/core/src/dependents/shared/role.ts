@@ -23,6 +23,8 @@ export const shared: Role = {
   writes: 'cluster',
   empty: Object.freeze([]),
   spansControllers: true,
+  // A merge over one replica's owners would drop the parts of the others.
+  underSharding: 'staysOnLeader',
   checkDeclared: namesOfOneClass,
   checkWired: classesOfOneName,
   wire(builder) {

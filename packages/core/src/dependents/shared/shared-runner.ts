@@ -54,7 +54,7 @@ export class SharedRunner implements Runner, Member {
   ) {
     this.instance = wired.instance as SharedDependent<KubernetesObject, KubernetesObject, unknown>;
     this.resource = controller.spec.resource;
-    const selection = managedSelection(objects.type, wired.spec, controller);
+    const selection = managedSelection(objects.type, wired, controller);
     this.#source = new Source(controller, selection, (change, origin) => this.#onChange(change, origin));
     this.sources = [this.#source];
     objects.join(this, this.#source);

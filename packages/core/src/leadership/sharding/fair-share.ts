@@ -1,4 +1,4 @@
-import { BUCKET_COUNT, withoutLeaderBucket } from './buckets.js';
+import { BUCKET_COUNT, withoutLeaderBucket } from '../../support/buckets.js';
 import type { Row } from './table.js';
 
 /** How many buckets one replica should hold. The remainder goes to those that have it already, so that the fewest move. */

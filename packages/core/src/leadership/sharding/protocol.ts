@@ -1,5 +1,5 @@
 import { longestElapsed, type Moment } from '../moment.js';
-import { ALL_BUCKETS, LEADER_BUCKET, withoutLeaderBucket } from './buckets.js';
+import { ALL_BUCKETS, LEADER_BUCKET, withoutLeaderBucket } from '../../support/buckets.js';
 import { fairShare } from './fair-share.js';
 import { mergeTriggers } from './forwarded-triggers.js';
 import { type ForwardedTrigger, type Row, SHARED_HOLDER, type Table } from './table.js';
@@ -103,7 +103,9 @@ export class ShardProtocol {
     this.#timeRows(now);
     this.obstacle = this.#findObstacle(now);
     const isTaken = ({ identity, buckets }: Row): boolean =>
-      identity !== this.settings.identity && identity !== UNKNOWN_HOLDERS && buckets.some((each) => this.held.has(each));
+      identity !== this.settings.identity &&
+      identity !== UNKNOWN_HOLDERS &&
+      buckets.some((each) => this.held.has(each));
     if (this.obstacle || this.table.rows.some(isTaken)) this.#dropAll();
   }
 

@@ -1,5 +1,5 @@
 import { digest, isObject } from '../../support/json.js';
-import { formatBuckets, parseBuckets } from './buckets.js';
+import { formatBuckets, parseBuckets } from '../../support/buckets.js';
 
 // The format of the table is stored in users' clusters. docs/stored-data.md describes it.
 

@@ -46,6 +46,7 @@ export async function assertSurvivesMeddling(
   await rehearse(operator, scenario, {
     ...options,
     config: (test) => withoutLease(test, options),
+    replicas: undefined,
     onBuilt: (runtime, test) => (session ??= new MeddlingSession(test, actions, { ...options, seed })).prepare(runtime),
     inspect: async (_test, moment) => session?.meddle(steps, moment),
     tidyUp: async () => session?.tidyUp(),

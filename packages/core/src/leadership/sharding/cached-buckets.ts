@@ -1,0 +1,51 @@
+import { BUCKET_LABEL, ownersOf } from '../../apply/marks.js';
+import type { Share, ShareListener } from '../../cache/selection.js';
+import { type KubernetesObject, keyOf } from '../../resource/object.js';
+import type { ResourceType } from '../../resource/resource-type.js';
+import { ALL_BUCKETS, bucketOf, withoutLeaderBucket } from '../../support/buckets.js';
+
+/** The buckets whose primaries and owned dependents this replica keeps in its caches. */
+export class CachedBuckets {
+  readonly #buckets = new Set<number>();
+  readonly #listeners = new Set<ShareListener>();
+
+  /** Primaries are the user's to label, so the server sends them all. */
+  readonly primaries: Share = {
+    listeners: this.#listeners,
+    requirements: () => [],
+    admits: ({ metadata }) => this.#buckets.has(bucketOf(keyOf(metadata))),
+  };
+
+  /** `NotIn` also selects the objects that have no bucket label yet, or a garbled one. */
+  readonly dependents: Share = {
+    listeners: this.#listeners,
+    requirements: () => {
+      const values = withoutLeaderBucket(ALL_BUCKETS)
+        .filter((bucket) => !this.#buckets.has(bucket))
+        .map(String);
+      return values.length > 0 ? [{ key: BUCKET_LABEL, operator: 'NotIn', values }] : [];
+    },
+    admits: (object) => this.#buckets.has(Number(object.metadata.labels?.[BUCKET_LABEL])) || this.#mayOwn(object),
+  };
+
+  constructor(private readonly primaryKinds: readonly ResourceType[]) {}
+
+  /** Resolves when each cache has been listed with them, or has failed to be. */
+  async add(buckets: readonly number[]): Promise<void> {
+    const divided = withoutLeaderBucket(buckets);
+    if (divided.length === 0) return;
+    for (const bucket of divided) this.#buckets.add(bucket);
+    await Promise.all([...this.#listeners].map((listener) => listener.onShareGrown()));
+  }
+
+  remove(buckets: readonly number[]): void {
+    for (const bucket of buckets) this.#buckets.delete(bucket);
+    for (const listener of this.#listeners) listener.onShareShrunk();
+  }
+
+  /** An object whose marks name no owner may still be asked for by name. */
+  #mayOwn(object: KubernetesObject): boolean {
+    const owners = this.primaryKinds.flatMap((kind) => ownersOf(object, kind));
+    return owners.length === 0 || owners.some((owner) => this.#buckets.has(bucketOf(keyOf(owner))));
+  }
+}

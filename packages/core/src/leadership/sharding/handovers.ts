@@ -1,0 +1,113 @@
+import { withDeadline } from '../../support/deadline.js';
+import { bucketOf, LEADER_BUCKET } from '../../support/buckets.js';
+import { ALL_KEYS, type ClaimListener, type KeySet } from '../work-claim.js';
+import type { CachedBuckets } from './cached-buckets.js';
+
+/** Runs start while a bucket is `working`, and may still write while it is `finishing`. */
+type Stage = 'loading' | 'working' | 'finishing' | 'ended';
+
+/** Buckets that entered a stage together. A step that awaited something applies only to those still in its batch. */
+interface Batch {
+  readonly stage: Stage;
+}
+
+/** The milliseconds that aborted runs get to return, before their buckets go to another replica. */
+const ABORT_GRACE = 1000;
+
+/** Takes each bucket that this replica holds through its stages, and tells the controllers. */
+export class Handovers {
+  readonly dividedListeners = new Set<ClaimListener>();
+  readonly leaderListeners = new Set<ClaimListener>();
+  readonly #batches = new Map<number, Batch>();
+  #abortedRunsEnded: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly cached: CachedBuckets,
+    /** How long runs get to finish. */
+    private readonly timeout: number,
+    private readonly onReleased: (buckets: readonly number[]) => void,
+  ) {}
+
+  mayStart(bucket: number): boolean {
+    return this.#batches.get(bucket)?.stage === 'working';
+  }
+
+  mayWrite(bucket: number): boolean {
+    const stage = this.#batches.get(bucket)?.stage;
+    return stage === 'working' || stage === 'finishing';
+  }
+
+  /** Brings the stages in line with what the protocol says. */
+  follow(held: ReadonlySet<number>, surplus: ReadonlySet<number>): void {
+    const lost = [...this.#batches.keys()].filter((bucket) => !held.has(bucket));
+    if (lost.length > 0) this.#lose(lost);
+    const isLeaving = (bucket: number) => ['finishing', 'ended'].includes(this.#batches.get(bucket)?.stage ?? '');
+    const due = [...surplus].filter((bucket) => !isLeaving(bucket));
+    if (due.length > 0) void this.#handOver(due);
+    const gained = [...held].filter((bucket) => !this.#batches.has(bucket));
+    if (gained.length > 0) void this.#takeOn(gained);
+  }
+
+  /** Calls the listeners that have primaries in these buckets. */
+  tell<T>(buckets: readonly number[], call: (listener: ClaimListener, keys: KeySet) => T): T[] {
+    const set = new Set(buckets);
+    const toLeader = set.delete(LEADER_BUCKET) ? [...this.leaderListeners] : [];
+    const toDivided = set.size > 0 ? [...this.dividedListeners] : [];
+    return [
+      ...toLeader.map((listener) => call(listener, ALL_KEYS)),
+      ...toDivided.map((listener) => call(listener, (key) => set.has(bucketOf(key)))),
+    ];
+  }
+
+  async #takeOn(buckets: readonly number[]): Promise<void> {
+    const remaining = this.#enter(buckets, 'loading');
+    // A write through an injected Client names no key, so it is let through again once any bucket is working.
+    await Promise.all([this.cached.add(buckets), this.#abortedRunsEnded]);
+    const loaded = remaining();
+    this.#enter(loaded, 'working');
+    this.tell(loaded, (listener, keys) => listener.onGained(keys));
+  }
+
+  async #handOver(buckets: readonly number[]): Promise<void> {
+    const remaining = this.#enter(
+      buckets.filter((bucket) => this.mayWrite(bucket)),
+      'finishing',
+    );
+    const unstarted = this.#enter(
+      buckets.filter((bucket) => !this.mayWrite(bucket)),
+      'ended',
+    );
+    await this.#runsEnded(buckets, this.timeout);
+    const finished = [...remaining(), ...unstarted()];
+    const stillHeld = this.#enter(finished, 'ended');
+    this.#abort(finished, 'its primary moves to another replica');
+    await this.#runsEnded(finished, ABORT_GRACE);
+    const released = stillHeld();
+    for (const bucket of released) this.#batches.delete(bucket);
+    this.onReleased(released);
+  }
+
+  #lose(buckets: readonly number[]): void {
+    for (const bucket of buckets) this.#batches.delete(bucket);
+    this.#abort(buckets, 'the lease was lost');
+    this.#abortedRunsEnded = this.#runsEnded(buckets, this.timeout);
+  }
+
+  #abort(buckets: readonly number[], why: string): void {
+    this.tell(buckets, (listener, keys) => listener.onLost(keys, why));
+    this.cached.remove(buckets);
+  }
+
+  /** Resolves after the timeout at the latest, since a run may ignore its signal. */
+  async #runsEnded(buckets: readonly number[], timeout: number): Promise<void> {
+    const ended = () => Promise.all(this.tell(buckets, async (listener, keys) => listener.runsEnded?.(keys)));
+    await withDeadline(timeout, 'handing over', ended).catch(() => {});
+  }
+
+  /** Gives a function that lists those of the buckets which have not moved on since. */
+  #enter(buckets: readonly number[], stage: Stage): () => number[] {
+    const batch = { stage };
+    for (const bucket of buckets) this.#batches.set(bucket, batch);
+    return () => buckets.filter((bucket) => this.#batches.get(bucket) === batch);
+  }
+}

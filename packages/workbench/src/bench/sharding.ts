@@ -1,0 +1,70 @@
+import { fileURLToPath } from 'node:url';
+import { eventually } from '../../../testing/src/eventually.js';
+import type { Program } from '../program.js';
+import { createPages } from './pages.js';
+import { type Figures, range, type Rig } from './rig.js';
+
+const SLOW_CALL = fileURLToPath(new URL('entrants/slow-call.js', import.meta.url));
+const SLOW_PAGES = 2000;
+/** Enough that some are on any one replica. */
+const PROBES = 40;
+
+type Replicas = [Program, ...Program[]];
+
+/** One replica runs without sharding. Resolves when several have even shares. */
+async function startReplicas(rig: Rig, count: number, main?: string): Promise<Replicas> {
+  const variables = { OPERATOR_SHARDING__ENABLED: String(count > 1) };
+  const replicas = range(count).map(() => rig.sample.start(rig.kubeconfig, variables, rig.nodeFlags, main)) as Replicas;
+  const heldBy = ({ output }: Program) => Number([...output.matchAll(/Holding (\d+) of/g)].at(-1)?.[1]);
+  await eventually(() => {
+    const isReady = (replica: Program) =>
+      replica.output.includes('has started') && (count === 1 || Math.abs(heldBy(replica) - 256 / count) < 1);
+    if (!replicas.every(isReady)) throw new Error(`The replicas have not divided the work:\n${replicas[0].output}`);
+  });
+  await Promise.all(replicas.map((replica) => rig.idle(replica)));
+  return replicas;
+}
+
+/** Seconds from the signal until edits of pages on every replica have been reconciled. */
+async function timeMove(rig: Rig, leaver: Program, survivor: Program, signal: NodeJS.Signals): Promise<number> {
+  const start = performance.now();
+  await leaver.stop(signal);
+  await Promise.all(
+    range(PROBES).map((index) => rig.timeChange(survivor, 'WebPage', `page-${index}`, { html: signal })),
+  );
+  const seconds = (performance.now() - start) / 1000;
+  await rig.idle(survivor);
+  return seconds;
+}
+
+/** The most that any one replica uses, while pages are created under running replicas. */
+export async function measureShare(rig: Rig, count: number, pages: number): Promise<Figures> {
+  const replicas = await startReplicas(rig, count);
+  const idle = Math.min(...replicas.map(({ peakMebibytes }) => peakMebibytes));
+  await createPages(rig, pages);
+  const [survivor, stopped, crashed] = replicas;
+  await rig.converged(survivor);
+  await Promise.all(replicas.map((replica) => rig.idle(replica)));
+  const peak = Math.max(...replicas.map(({ peakMebibytes }) => peakMebibytes));
+  const figures: Figures = {
+    'CPU s': Math.max(...replicas.map(({ cpuSeconds }) => cpuSeconds)),
+    'idle MiB': idle,
+    'MiB above idle': peak - idle,
+  };
+  if (stopped && crashed) {
+    figures['SIGTERM s'] = await timeMove(rig, stopped, survivor, 'SIGTERM');
+    figures['crash s'] = await timeMove(rig, crashed, survivor, 'SIGKILL');
+  }
+  await Promise.all(replicas.map((replica) => replica.stop()));
+  return figures;
+}
+
+export async function measureSlowCalls(rig: Rig, count: number): Promise<Figures> {
+  const replicas = await startReplicas(rig, count, SLOW_CALL);
+  const start = performance.now();
+  await createPages(rig, SLOW_PAGES);
+  await rig.converged(replicas[0]);
+  const seconds = (performance.now() - start) / 1000;
+  await Promise.all(replicas.map((replica) => replica.stop()));
+  return { 'converge s': seconds };
+}
