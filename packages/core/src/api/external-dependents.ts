@@ -36,6 +36,8 @@ export abstract class ExternalDependent<P extends KubernetesObject, State, Wante
   matches?(actual: State, desired: Wanted): boolean;
   /** The id that the outside system generated. It is recorded on the primary, and comes back as `call.id`. */
   idOf?(state: State): string;
+  /** Set it if the objects of two primaries can have the same id. Tender then withholds no id, so `fetch` must check it. */
+  declare readonly idsMayRepeat?: boolean;
   /** Polls for all primaries in one call. Gives the states in the order of `calls`. */
   fetchAll?(calls: readonly ExternalObjectCall<P>[]): Awaitable<readonly (State | undefined)[]>;
 }
@@ -69,6 +71,8 @@ export abstract class BulkExternalDependent<P extends KubernetesObject, State, W
   matches?(actual: State, desired: Wanted): boolean;
   /** The id that the outside system generated. It is recorded on the primary, and comes back in `call.ids`. */
   idOf?(state: State): string;
+  /** Set it if the objects of two primaries can have the same id. Tender then withholds no id, so `fetch` must check it. */
+  declare readonly idsMayRepeat?: boolean;
   /** Polls for all primaries in one call. Gives their items in the order of `calls`. */
   fetchAll?(calls: readonly ExternalSetCall<P>[]): Awaitable<readonly Readonly<Record<string, State>>[]>;
 }

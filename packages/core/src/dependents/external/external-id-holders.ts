@@ -45,6 +45,9 @@ export class IdHolders {
   readonly #holdings = new Map<string, Holdings>();
   readonly #byId = new MultiMap();
 
+  /** Ids that may repeat say nothing of who holds an object, so none is noted. */
+  constructor(private readonly mayRepeat: boolean) {}
+
   noteRecorded(holder: Holder, recorded: readonly string[]): void {
     this.#update(holder, { recorded });
   }
@@ -99,6 +102,7 @@ export class IdHolders {
   }
 
   #update(holder: Holder, change: Partial<Holdings>): void {
+    if (this.mayRepeat) return;
     const name = nameOf(holder);
     const before = this.#holdings.get(name) ?? { holder, recorded: [], confirmed: new Set<string>() };
     const after = { ...before, ...change };

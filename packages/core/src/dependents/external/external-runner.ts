@@ -105,7 +105,8 @@ export class ExternalRunner implements Runner {
     if (disputed.every((name) => Object.hasOwn(actual, name))) return { call, actual };
     throw new Error(
       `another resource records the same id in ${EXTERNAL_IDS_ANNOTATION}, and nothing shows whose it is. ` +
-        "Remove the annotation from the one that is a copy. The operator's log names both.",
+        "Remove the annotation from the one that is a copy. The operator's log names both. " +
+        'If ids are not unique, set "idsMayRepeat" on the dependent.',
     );
   }
 
