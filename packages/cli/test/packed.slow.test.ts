@@ -150,7 +150,7 @@ const testWithBuildah = hasBuildah || process.env.CI ? test : test.skip;
 testWithBuildah("the Dockerfile's image is small, and runs as a Pod would run it", async () => {
   const buildah = buildahCommand();
   const inBuildah = async (...args: string[]) => (await succeed(shop, [...buildah, ...args])).trim();
-  await succeed(shop, [...tender, 'generate']);
+  await npm(shop, 'run', 'generate');
   await kubectl(['apply', '--server-side', '--force-conflicts', '-k', 'deploy/kustomize']);
   await makeBaseImages(buildah, join(shop, 'Dockerfile'));
   const cache = (await npm(shop, 'config', 'get', 'cache')).trim();
