@@ -102,3 +102,4 @@ export type { Duration } from './support/duration.js';
 export { type FailureOptions, ReconcileError, StartupError, TerminalError } from './support/errors.js';
 export type { Class } from './support/types.js';
 export { type LogFields, Logger, type LogLevel } from './telemetry/logger.js';
+export { MetricsRegistry } from './telemetry/metrics-registry.js';

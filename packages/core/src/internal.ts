@@ -7,7 +7,6 @@ export { type FieldPath, fieldsOfItem, formatPath, isLeaf, itemsOf } from './app
 export {
   EXTERNAL_IDS_ANNOTATION,
   HASH_ANNOTATION,
-  isPaused,
   MARK_PREFIX,
   markOf,
   OPERATOR_LABEL,
@@ -28,6 +27,8 @@ export { pasteMistake } from './config/pasted-text.js';
 export type { RunRecord } from './controller/history.js';
 export type { Preview } from './controller/preview.js';
 export { RunState } from './controller/run/run-state.js';
+export { withCommonLabels } from './dependents/managed-kind.js';
+export { isPausedFor } from './dependents/pause.js';
 export { roleOf } from './dependents/roles.js';
 export type { Run, Runner, Step } from './dependents/runner.js';
 export { Workflow } from './dependents/workflow.js';

@@ -18,7 +18,7 @@ function stateOf({ isWatched, isPaused, isLeader, placement, runs }: Explanation
   if (placement && !placement.isHere) return elsewhere(placement);
   if (!isLeader && !placement) return ['This replica is a standby. Ask the leader.'];
   if (!isWatched) return ["It does not exist, or is outside the controller's namespaces or label selector."];
-  if (isPaused) return ['It is paused by its annotation.'];
+  if (isPaused) return ['It is paused by its annotation, or by pausedWhen.'];
   return runs.length === 0 ? ['No reconciliation of it is remembered.'] : [];
 }
 

@@ -1,5 +1,5 @@
 import type { Client } from '../client/client.js';
-import type { KubernetesObject } from '../resource/object.js';
+import type { Condition, KubernetesObject } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import type { Class } from '../support/types.js';
 import type { Logger } from '../telemetry/logger.js';
@@ -64,6 +64,11 @@ export interface Context {
   result(dependent: Class<AnyDependent> | string): DependentResult;
   /** The same for all of them, in declared order. */
   readonly results: readonly DependentResult[];
+
+  /** Sets one of the primary's conditions when the run ends, also if it fails. */
+  setCondition(condition: Pick<Condition, 'type' | 'status' | 'reason' | 'message'>): void;
+  /** Removes the condition of this type when the run ends, also if it fails. */
+  removeCondition(type: string): void;
 
   /** Records a Kubernetes Event on the primary. Repeats are counted, not duplicated. */
   recordEvent(event: RecordedEvent): void;

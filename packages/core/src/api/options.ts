@@ -54,6 +54,12 @@ export interface ControllerOptions<P extends KubernetesObject = KubernetesObject
   readonly fieldSelector?: string;
   /** False drops an event of the primary. Deletions are never dropped. */
   readonly filter?: (primary: P, previous: P | undefined) => boolean;
+  /** While this is true the primary is neither reconciled nor cleaned up, and its status stays as it is. */
+  readonly pausedWhen?: (primary: P) => boolean;
+  /** False leaves `Reconciled`, `Ready` and `Stalled` to you. */
+  readonly conditions?: boolean;
+  /** Labels for every object that its dependents write. They never go into a selector or a Pod template. */
+  readonly commonLabels?: Readonly<Record<string, string>>;
   /** A failed reconciliation is retried with a growing wait, and by default for ever. */
   readonly retry?: RetryOptions;
   /** At most `limit` reconciliations of one primary in each `period`. */

@@ -1,6 +1,13 @@
 import type { Namespaces } from '../api/options.js';
 import { type FieldRequirement, formatFieldSelector, parseFieldSelector } from '../resource/field-selector.js';
-import { formatSelector, type LabelSelector, parseSelector, type Requirement } from '../resource/label-selector.js';
+import {
+  formatSelector,
+  isLabelKey,
+  isLabelValue,
+  type LabelSelector,
+  parseSelector,
+  type Requirement,
+} from '../resource/label-selector.js';
 import { toMilliseconds } from '../support/duration.js';
 import { isObject, type JsonObject } from '../support/json.js';
 import { choices, DNS_LABEL_RULE, isDnsLabel, nameOf } from './names.js';
@@ -138,6 +145,27 @@ export const selector: ValueType<readonly Requirement[]> = {
   },
   show: (requirements) => formatSelector(requirements),
 };
+
+export const labels: ValueType<Readonly<Record<string, string>>> = {
+  schema: { type: ['string', 'object'], additionalProperties: { type: ['string', 'number', 'boolean'] } },
+  takesEmpty: true,
+  parse(value) {
+    if (typeof value !== 'string' && !isObject(value)) refuse(value, 'labels such as "team=shop,tier=web".');
+    const entries = typeof value === 'string' ? listFrom(value).map(labelFrom) : Object.entries(value);
+    for (const [key, text] of entries) {
+      if (!isLabelKey(key)) refuse(key, "a label's key, such as example.com/team.");
+      if (key.startsWith('kube-tender/')) throw new Error(`${key} is reserved, as are all labels under kube-tender/.`);
+      if (!isLabelValue(text)) refuse(text, `a value for ${key}. Use at most 63 letters, digits, "-", "_" and ".".`);
+    }
+    return Object.freeze(Object.fromEntries(entries) as Record<string, string>);
+  },
+};
+
+function labelFrom(text: string): [string, string] {
+  const equals = text.indexOf('=');
+  if (equals < 0) refuse(text, 'a label such as team=shop.');
+  return [text.slice(0, equals).trim(), text.slice(equals + 1).trim()];
+}
 
 export const fieldSelector: ValueType<readonly FieldRequirement[]> = {
   schema: { type: 'string' },

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Namespaces } from '../api/options.js';
-import { isPaused } from '../apply/marks.js';
+import { isPausedFor } from '../dependents/pause.js';
 import { CacheView, type Origin } from '../cache/cache-view.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Logger } from '../telemetry/logger.js';
@@ -104,8 +104,8 @@ export class Controller implements ControllerHandle, ClaimListener {
     this.#operatorSpec = siblings.operatorSpec;
     this.#verdicts = siblings.verdicts.get(qualifiedName(spec.resource)) ?? new Verdicts();
     siblings.verdicts.set(qualifiedName(spec.resource), this.#verdicts);
-    this.#voter = { name: spec.name, isQueued: (key) => this.#queue.isQueued(key), trigger };
-    const status = new StatusWriter(spec.resource, this.#verdicts, this.#voter);
+    this.#voter = { name: spec.name, isQueued: (key) => this.#queue.isQueued(key) && !this.#isPaused(key), trigger };
+    const status = new StatusWriter(spec, this.#verdicts, this.#voter);
     this.#reconciliation = new Reconciliation(wired, this.#workflow, status, siblings.preview);
     this.#missedCleanups = new MissedCleanups(spec);
     this.#attempts = new Attempts(spec);
@@ -225,6 +225,11 @@ export class Controller implements ControllerHandle, ClaimListener {
     return unclaimedFinalizers(this.#operatorSpec, this.spec.resource, primary);
   }
 
+  #isPaused(key: string): boolean {
+    const primary = this.primaries.get(key);
+    return primary !== undefined && isPausedFor(this.spec, primary);
+  }
+
   #deactivate(): void {
     this.#active?.abort(new Error('the operator has stopped reconciling'));
     this.#active = undefined;
@@ -268,7 +273,10 @@ export class Controller implements ControllerHandle, ClaimListener {
     const primary = this.primaries.get(key);
     if (!primary) return;
     this.#reportUnclaimedFinalizers(key, primary);
-    if (isPaused(primary) || (primary.metadata.deletionTimestamp && !isHeldBy(this.spec, primary)))
+    if (
+      isPausedFor(this.spec, primary, this.log) ||
+      (primary.metadata.deletionTimestamp && !isHeldBy(this.spec, primary))
+    )
       return this.#forget(key);
     const run = new RunState(
       this,

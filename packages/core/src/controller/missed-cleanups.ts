@@ -1,4 +1,4 @@
-import { isPaused } from '../apply/marks.js';
+import { isPausedFor } from '../dependents/pause.js';
 import type { Change } from '../cache/store.js';
 import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
@@ -30,7 +30,13 @@ export class MissedCleanups {
     }
     const age = systemClock.now() - (this.#finalizedAt.get(key) ?? -Infinity);
     this.#finalizedAt.delete(key);
-    if (!wasHeld || age > LONGEST_REQUEST || previous.metadata.deletionTimestamp || isPaused(previous)) return;
+    if (
+      !wasHeld ||
+      age > LONGEST_REQUEST ||
+      previous.metadata.deletionTimestamp ||
+      isPausedFor(this.controller, previous)
+    )
+      return;
     const metadata = Object.freeze({ ...previous.metadata, deletionTimestamp: timestamp() });
     this.#primaries.set(key, Object.freeze({ ...previous, metadata }));
   }

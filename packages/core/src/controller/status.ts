@@ -8,7 +8,8 @@ import { isPastNestingLimit } from '../support/nesting.js';
 /** How a reconciliation went, as the conditions tell it. */
 export interface Verdict {
   readonly generation: number | undefined;
-  readonly failure?: (Problem & { readonly isTerminal: boolean; readonly chosenReason?: string | undefined }) | undefined;
+  readonly failure?:
+    (Problem & { readonly isTerminal: boolean; readonly chosenReason?: string | undefined }) | undefined;
   readonly waiting?: Problem | undefined;
   /** The reconciler's own `Ready` condition, which replaces ours. */
   readonly ready?: Condition | undefined;
@@ -25,6 +26,8 @@ export interface WantedStatus {
   readonly fields: JsonObject;
   /** The reconciler's own. */
   readonly conditions: readonly Condition[];
+  /** The types of the conditions that must go, unless this write sets them. */
+  readonly removed?: readonly string[];
   /** For those of its conditions that name none. */
   readonly generation: number | undefined;
   /** With none, our conditions and `observedGeneration` stay as they are. */
@@ -42,9 +45,11 @@ export function statusPatch(current: KubernetesObject, wanted: WantedStatus): Js
   if (verdict) next['observedGeneration'] = verdict.generation;
   const existing = listOf(stored['conditions']);
   const conditions = [...(verdict ? conditionsOf(verdict, existing) : []), ...wanted.conditions];
-  if (conditions.length > 0) {
+  const isRemoved = ({ type }: Condition) =>
+    wanted.removed?.includes(type) && !conditions.some((other) => other.type === type);
+  if (conditions.length > 0 || existing.some(isRemoved)) {
     const isOver = verdict && !conditions.some(({ type }) => type === 'Stalled');
-    const kept = isOver ? existing.filter((condition) => !isOurStalled(condition)) : existing;
+    const kept = existing.filter((condition) => !isRemoved(condition) && !(isOver && isOurStalled(condition)));
     next['conditions'] = mergeConditions(kept, conditions, generation);
   }
   const changed = Object.keys(next).filter((name) => !isSame(own(stored, name), next[name]));

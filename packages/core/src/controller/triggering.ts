@@ -1,4 +1,4 @@
-import { isPaused } from '../apply/marks.js';
+import { isPausedFor } from '../dependents/pause.js';
 import type { Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
 import type { ControllerHandle } from '../dependents/controller-handle.js';
@@ -7,11 +7,11 @@ import type { KeySet } from '../leadership/work-claim.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { quoteError } from '../resource/quote-error.js';
 import type { WorkQueue } from '../support/work-queue.js';
+import { keepsConditions } from './conditions.js';
 import { isHeldBy } from './finalizers.js';
 import type { NextRun } from './history.js';
 import type { MissedCleanups } from './missed-cleanups.js';
 import { writerIdOf } from './run/run-state.js';
-import { keepsConditions } from './run/status-writer.js';
 import { isOnlyNewVerdict } from './status.js';
 
 /** Decides what gets a primary reconciled. It stands between the caches and the queue, and nothing else adds to that. */
@@ -65,13 +65,14 @@ export class Triggering {
     const { deletionTimestamp, generation } = now.metadata;
     if (deletionTimestamp && !before?.metadata.deletionTimestamp) return 'deleting';
     if (!before) return 'created';
-    if (isPaused(before) !== isPaused(now)) return isPaused(now) ? 'paused' : 'unpaused';
+    const isPaused = isPausedFor(spec, now);
+    if (isPausedFor(spec, before) !== isPaused) return isPaused ? 'paused' : 'unpaused';
     if (before.metadata.generation !== generation) return { newGeneration: generation };
     if (isOwn) return undefined;
     // `kubectl replace` drops finalizers, and the next deletion would then leak.
     if (isHeldBy(spec, before) && !isHeldBy(spec, now)) return 'finalizerRemoved';
     if (spec.generationAware && hasMeaningfulGeneration(now)) return undefined;
-    return keepsConditions(spec.resource) && isOnlyNewVerdict(before, now) ? undefined : 'changed';
+    return keepsConditions(spec) && isOnlyNewVerdict(before, now) ? undefined : 'changed';
   }
 
   #isOwnWrite(key: string, writerId: string | undefined): boolean {

@@ -21,6 +21,10 @@ export class Verdicts {
   /** In the order of registration, so that the result does not depend on who ran last. */
   readonly #voters = new Map<Voter, VoterState>();
 
+  get isEmpty(): boolean {
+    return this.#voters.size === 0;
+  }
+
   join(voter: Voter): void {
     this.#voters.set(voter, { votes: new Map(), undecided: new Set() });
   }

@@ -65,6 +65,15 @@ export function placed(desired: Desired<KubernetesObject>, target: ObjectKey): D
   return { ...desired, metadata: { ...desired.metadata, ...target } };
 }
 
+/** The object's own labels win. */
+export function withCommonLabels<T extends Pick<Desired<KubernetesObject>, 'metadata'>>(
+  object: T,
+  { commonLabels }: DependentSpec,
+): T {
+  if (!commonLabels) return object;
+  return { ...object, metadata: { ...object.metadata, labels: { ...commonLabels, ...object.metadata?.labels } } };
+}
+
 /** An object that the watch cannot see could never be repaired or pruned. */
 export function requireSelected({ metadata }: DesiredState, { labelSelector }: DependentSpec): void {
   if (labelSelector.length === 0 || matchesSelector(labelSelector, metadata.labels)) return;

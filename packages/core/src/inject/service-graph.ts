@@ -4,6 +4,7 @@ import { Client } from '../client/client.js';
 import { isObject } from '../support/json.js';
 import type { Class } from '../support/types.js';
 import { Logger } from '../telemetry/logger.js';
+import { MetricsRegistry } from '../telemetry/metrics-registry.js';
 import type { InjectionToken, OperatorDefinition, Provider, ProviderEntry } from '../api/definition.js';
 import {
   isClass,
@@ -18,7 +19,7 @@ import { nameOf } from '../config/names.js';
 import { isRegisteredGlobally, registeredTargets } from './tsyringe.js';
 
 /** The operator makes these itself, unless a provider replaces them. */
-export const BUILT_INS: readonly InjectionToken[] = [Logger, Client, Triggers];
+export const BUILT_INS: readonly InjectionToken[] = [Logger, Client, Triggers, MetricsRegistry];
 
 function isFromOperator(token: InjectionToken): boolean {
   return BUILT_INS.includes(token) || isSettingsClass(token);

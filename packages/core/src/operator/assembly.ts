@@ -18,6 +18,7 @@ import { Redactor } from '../support/redactor.js';
 import { GuardedLogger } from '../telemetry/guarded-logger.js';
 import { Logger } from '../telemetry/logger.js';
 import { Metrics } from '../telemetry/metrics.js';
+import { MetricsRegistry } from '../telemetry/metrics-registry.js';
 import { RedactingLogger } from '../telemetry/redacting-logger.js';
 import { WinstonLogger } from '../telemetry/winston-logger.js';
 import { OperatorContainer, type Wiring } from './container.js';
@@ -85,6 +86,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     [Logger, log],
     [Client, cluster.client],
     [Triggers, triggers],
+    [MetricsRegistry, new MetricsRegistry()],
   ]);
   // Told by name, since importing the class would load client-node for everyone.
   const kubeConfig = [...container.requiredTokens()].find(
@@ -98,6 +100,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     await connecting;
   }
 
+  metrics.include(wiring.resolve(MetricsRegistry), log);
   const operator: OperatorHandle = {
     name: spec.name,
     userClient: wiring.resolve(Client),

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Controller } from '../controller/controller.js';
-import { keepsConditions } from '../controller/run/status-writer.js';
+import { keepsConditions } from '../controller/conditions.js';
 import { ALL_KEYS } from '../leadership/work-claim.js';
 import { qualifiedName } from '../resource/resource-type.js';
 import type { Component } from '../support/component.js';
@@ -69,7 +69,7 @@ function groupedByConditions(controllers: readonly Controller[]): Controller[][]
   const groups = new Map<unknown, Controller[]>();
   for (const controller of controllers) {
     const { resource } = controller.spec;
-    const key = keepsConditions(resource) ? qualifiedName(resource) : controller;
+    const key = keepsConditions(controller.spec) ? qualifiedName(resource) : controller;
     groups.set(key, [...(groups.get(key) ?? []), controller]);
   }
   return [...groups.values()];

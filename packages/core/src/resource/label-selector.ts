@@ -68,7 +68,8 @@ function fromObject(selector: Labels | StructuredSelector): Expression[] {
 
 function checked({ key, operator, values: given }: Expression): Requirement {
   const values = given ?? [];
-  if (!isKey(key)) throw new Error(`the key ${JSON.stringify(key)} must be ${NAME_RULE}, after an optional "domain/"`);
+  if (!isLabelKey(key))
+    throw new Error(`the key ${JSON.stringify(key)} must be ${NAME_RULE}, after an optional "domain/"`);
   for (const value of values) {
     if (typeof value !== 'string') throw new Error(`the value of ${key} must be a string`);
     if (value !== '' && !NAME.test(value)) throw new Error(`the value ${JSON.stringify(value)} must be ${NAME_RULE}`);
@@ -92,10 +93,14 @@ function checked({ key, operator, values: given }: Expression): Requirement {
   return { key, operator, values: [...new Set(values)].sort() };
 }
 
-function isKey(key: unknown): boolean {
+export function isLabelKey(key: unknown): boolean {
   if (typeof key !== 'string') return false;
   const slash = key.indexOf('/');
   return NAME.test(key.slice(slash + 1)) && (slash < 0 || isSubdomain(key.slice(0, slash)));
+}
+
+export function isLabelValue(value: unknown): value is string {
+  return value === '' || (typeof value === 'string' && NAME.test(value));
 }
 
 function integerOf(text: string | undefined): bigint | undefined {

@@ -1,4 +1,4 @@
-import { isPaused } from '../apply/marks.js';
+import { isPausedFor } from '../dependents/pause.js';
 import type { Controller } from '../controller/controller.js';
 import type { RunRecord } from '../controller/history.js';
 import type { Placement } from '../leadership/work-claim.js';
@@ -45,7 +45,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     kind: qualifiedName(type),
     resource,
     isWatched: primary !== undefined,
-    isPaused: primary !== undefined && isPaused(primary),
+    isPaused: primary !== undefined && isPausedFor(controller.spec, primary),
     isLeader,
     ...(placement && { placement: { ...placement, isHere: controller.mayRun(resource) } }),
     conditions: status?.conditions ?? [],

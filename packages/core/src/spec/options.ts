@@ -12,6 +12,7 @@ import {
   duration,
   fieldSelector,
   flag,
+  labels,
   listFrom,
   namespace,
   namespaces,
@@ -87,6 +88,9 @@ export const CONTROLLER_OPTIONS = {
   labelSelector: option(selector, 'Selects the primaries.', ''),
   fieldSelector: option(fieldSelector, 'Selects the primaries by their fields.', ''),
   filter: option(code<ControllerOptions['filter']>(), 'Drops events of the primary.'),
+  pausedWhen: option(code<ControllerOptions['pausedWhen']>(), 'Says whether a primary is paused.'),
+  conditions: option(flag, 'False leaves `Reconciled`, `Ready` and `Stalled` to you.', true),
+  commonLabels: option(labels, 'Labels for every object that the dependents write.'),
   retry: new Section({
     initialInterval: option(positiveDuration, 'The wait after the first failure.', '250ms'),
     maxInterval: option(positiveDuration, 'The longest wait.', '5m'),

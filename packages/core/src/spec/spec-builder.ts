@@ -85,9 +85,7 @@ function buildController(inputs: SpecInputs, outline: ControllerOutline): Contro
     namespaceSelector: bySelector && values.namespaceSelector?.length ? values.namespaceSelector : undefined,
     rateLimit: limit && period ? Object.freeze({ limit, period }) : undefined,
     settings: filler.fill([...path, 'settings'], layout.reconcilerSettings(outline), needed),
-    dependents: Object.freeze(
-      outline.dependents.map((inner) => buildDependent(inputs, outline, inner, values.enabled)),
-    ),
+    dependents: Object.freeze(outline.dependents.map((inner) => buildDependent(inputs, outline, inner, values))),
   });
 }
 
@@ -112,7 +110,7 @@ function buildDependent(
   { layout, layers, graph, filler, problems }: SpecInputs,
   controller: ControllerOutline,
   outline: DependentOutline,
-  enabled: boolean,
+  { enabled, commonLabels }: Pick<ControllerSpec, 'enabled'> & Pick<DependentSpec, 'commonLabels'>,
 ): DependentSpec {
   const { name, role, resource } = outline;
   const path = ['controllers', controller.name, 'dependents', name];
@@ -136,6 +134,7 @@ function buildDependent(
     ...values,
     name,
     role: role.name,
+    commonLabels,
     class: outline.class,
     resource,
     dependsOn: Object.freeze([...new Set(dependsOn)]),

@@ -43,6 +43,8 @@ export interface DependentSpec extends DependentCode {
   readonly namespaces: Namespaces | undefined;
   readonly labelSelector: readonly Requirement[];
   readonly fieldSelector: readonly FieldRequirement[];
+  /** Its controller's. */
+  readonly commonLabels: ControllerOptions['commonLabels'];
   readonly adopt: boolean;
   readonly createOnly: boolean;
   readonly recreate: boolean;
@@ -53,7 +55,7 @@ export interface DependentSpec extends DependentCode {
   readonly settings: SettingsInstances;
 }
 
-export interface ControllerSpec extends Pick<ControllerOptions, 'filter'> {
+export interface ControllerSpec extends Pick<ControllerOptions, 'filter' | 'pausedWhen'> {
   readonly name: string;
   readonly class: Class;
   readonly resource: ResourceType;
@@ -62,6 +64,7 @@ export interface ControllerSpec extends Pick<ControllerOptions, 'filter'> {
   readonly finalizer: string;
   readonly formerFinalizers: readonly string[];
   readonly generationAware: boolean;
+  readonly conditions: boolean;
   readonly namespaces: Namespaces;
   /** When present, it decides the namespaces, and `namespaces` is 'all'. */
   readonly namespaceSelector: readonly Requirement[] | undefined;

@@ -1,4 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Logger } from './logger.js';
+import { scrapeUsers } from './metrics-registry.js';
 
 const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 const QUEUE = ['name', 'controller'] as const;
@@ -8,6 +10,7 @@ const DEPENDENT = ['controller', 'dependent'] as const;
 export class Metrics {
   readonly #registry = new Registry();
   readonly #collectors: (() => void)[] = [];
+  #scrapeUsers: (() => Promise<string>) | undefined;
 
   readonly reconciles = this.#counter('controller_runtime_reconcile_total', 'Reconciliations.', [
     'controller',
@@ -95,9 +98,14 @@ export class Metrics {
     this.#collectors.push(collect);
   }
 
-  scrape(): Promise<string> {
+  /** Serves the user's metrics after ours. */
+  include(users: Registry, log: Logger): void {
+    this.#scrapeUsers = () => scrapeUsers(users, this.#registry, log);
+  }
+
+  async scrape(): Promise<string> {
     for (const collect of this.#collectors) collect();
-    return this.#registry.metrics();
+    return (await this.#registry.metrics()) + ((await this.#scrapeUsers?.()) ?? '');
   }
 
   #counter<Label extends string>(name: string, help: string, labelNames: readonly Label[]): Counter<Label> {

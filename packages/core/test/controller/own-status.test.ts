@@ -1,9 +1,11 @@
 import { expect, test } from '@jest/globals';
-import { Dependent, ReconcileError, TerminalError } from 'kube-tender';
-import { ConfigMap, Event } from 'kube-tender/kinds';
-import { single } from '../dependents/support.js';
-import { conditionOf, put, withWidgets } from './harness.js';
-import { Widget } from './widget.js';
+import { Dependent, MetricsRegistry, ReconcileError, TerminalError } from 'kube-tender';
+import { ConfigMap, Deployment, Event, Secret } from 'kube-tender/kinds';
+import { render } from 'kube-tender/testing';
+import { Counter, Gauge } from 'prom-client';
+import { deployment, expectQuiet, single } from '../dependents/support.js';
+import { conditionOf, fail, put, withWidgets } from './harness.js';
+import { Widget, widgetOperator } from './widget.js';
 
 const reasonsOf = (widget: Widget | undefined) =>
   Object.fromEntries(widget?.status?.conditions?.map(({ type, reason }) => [type, reason]) ?? []);
@@ -19,7 +21,11 @@ test('a failure has the reason that its error was given, if that is one word', (
     await t.failed(Widget, 'a');
     await t.settled();
     const chosen = 'StorageCannotShrink';
-    expect(reasonsOf(await t.get(Widget, 'a'))).toEqual({ Reconciled: chosen, Ready: chosen, Stalled: 'DependentFailed' });
+    expect(reasonsOf(await t.get(Widget, 'a'))).toEqual({
+      Reconciled: chosen,
+      Ready: chosen,
+      Stalled: 'DependentFailed',
+    });
     expect((await t.list(Event)).map(({ reason }) => reason)).toEqual([chosen]);
     await put(t, 'a', 2);
     expect(await t.failed(Widget, 'a')).toContain('it must be one word');
@@ -28,3 +34,77 @@ test('a failure has the reason that its error was given, if that is one word', (
     expect(conditionOf(await t.ready(Widget, 'a'), 'Reconciled')?.status).toBe('True');
   });
 });
+
+test('conditions from the context outlast a failure, hold no Secret, and can be removed', () => {
+  const Login = single(Secret, (_widget, context) => {
+    context.setCondition({ type: 'LoggedIn', status: 'True', message: 'with correct-horse' });
+    return { stringData: { password: 'correct-horse' } };
+  });
+  const reconcile = ({ spec }: Widget, context) => {
+    if (spec.size === 3) return context.removeCondition('Small');
+    context.setCondition({ type: 'Small', status: spec.size === 1 ? 'True' : true, reason: 'OnlyOne' });
+    fail();
+  };
+  return withWidgets({ reconcile }, { dependents: [Dependent(Login, { name: 'login' })] }, async (t) => {
+    await put(t, 'a', 1);
+    await t.failed(Widget, 'a');
+    const failed = await t.get(Widget, 'a');
+    expect(conditionOf(failed, 'Small')).toMatchObject({ status: 'True', reason: 'OnlyOne', observedGeneration: 1 });
+    expect(conditionOf(failed, 'LoggedIn')?.message).toMatch(/^with (?!correct)/);
+    await put(t, 'a', 2);
+    expect(await t.failed(Widget, 'a')).toContain(`its status must be 'True'`);
+    await put(t, 'a', 3);
+    expect(Object.keys(reasonsOf(await t.ready(Widget, 'a')))).toEqual(['Reconciled', 'Ready', 'LoggedIn']);
+    await expectQuiet(t);
+  });
+});
+
+test('with none of our conditions, the generation advances, but not while pausedWhen holds', () => {
+  const reconcile = (_widget, context) => context.setCondition({ type: 'Reconciled', status: 'True', reason: 'Mine' });
+  const pausedWhen = ({ metadata }: Widget) => metadata.labels?.['hold'] === 'yes';
+  return withWidgets({ reconcile }, { conditions: false, pausedWhen }, async (t, runs) => {
+    await put(t, 'a', 1);
+    const first = await t.waitFor(Widget, 'a', ({ status }) => status?.observedGeneration === 1);
+    expect(reasonsOf(first)).toEqual({ Reconciled: 'Mine' });
+    await t.apply(Widget, 'a', { metadata: { labels: { hold: 'yes' } }, spec: { size: 2 } });
+    await t.settled();
+    expect((await t.get(Widget, 'a'))?.status).toEqual(first.status);
+    expect(t.explain(Widget, 'a')[0]?.isPaused).toBe(true);
+    await put(t, 'a', 2);
+    await t.waitFor(Widget, 'a', ({ status }) => status?.observedGeneration === 2);
+    expect(runs.map(({ size }) => size)).toEqual([1, 2]);
+  });
+});
+
+test("common labels go on the object alone, and users' metrics are served beside ours", () => {
+  const Workload = single(Deployment, () => ({ ...deployment(), metadata: { labels: { tier: 'own' } } }));
+  const env = { OPERATOR_DEFAULTS__COMMON_LABELS: 'team=shop, tier=web' };
+  const dependents = [Dependent(Workload, { name: 'workload' })];
+  return withWidgets({}, { dependents, kit: { env } }, async (t) => {
+    await put(t, 'a');
+    const { metadata, spec } = await t.waitFor(Deployment, 'a');
+    expect(metadata.labels).toMatchObject({ team: 'shop', tier: 'own' });
+    expect([spec?.selector.matchLabels, spec?.template.metadata?.labels]).toEqual([{ app: 'w' }, { app: 'w' }]);
+
+    const { wiring, metrics } = t.runtime.assembly;
+    const registers = [wiring.resolve(MetricsRegistry)];
+    new Counter({ name: 'backups_total', help: 'Backups.', registers }).inc(3);
+    new Gauge({ name: 'broken', help: 'Throws.', registers, collect: () => fail() }).set(1);
+    new Gauge({ name: 'workqueue_depth', help: 'Taken.', registers }).set(1);
+    const page = await metrics.scrape();
+    expect(page.match(/^(backups_total 3|broken|# TYPE workqueue_depth)/gm)).toEqual([
+      '# TYPE workqueue_depth',
+      'backups_total 3',
+    ]);
+  });
+});
+
+test.each([
+  ['team', 'is not a label such as'],
+  ['team=a b', 'is not a value for team'],
+  ['kube-tender/operator=x', 'is reserved'],
+])('the common labels "%s" are refused', (commonLabels, message) =>
+  expect(render(widgetOperator(), Widget, 'a', {}, { config: { defaults: { commonLabels } } })).rejects.toThrow(
+    message,
+  ),
+);

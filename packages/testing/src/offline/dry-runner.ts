@@ -11,6 +11,7 @@ import {
   type Step,
   targetOf,
   type WiredDependent,
+  withCommonLabels,
 } from '../../../core/src/internal.js';
 
 type Wanted = Desired<KubernetesObject>;
@@ -51,8 +52,10 @@ export class DryRunner implements Runner {
     if (role.desired) this.desired = await role.desired(this.wired, run, found);
     if (role.writes !== 'cluster') return { outcome: 'unchanged', value: found };
     const isSet = Array.isArray(this.desired);
+    const labelled = ([this.desired].flat() as Wanted[]).map((each) => withCommonLabels(each, this.wired.spec));
+    this.desired = isSet ? labelled : labelled[0];
     const live = [found ?? []].flat() as KubernetesObject[];
-    const stored = ([this.desired].flat() as Wanted[]).map((desired) => {
+    const stored = labelled.map((desired) => {
       const type = this.#kindOf(desired);
       const target = targetOf(type, desired, {});
       const before = isSet

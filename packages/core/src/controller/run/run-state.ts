@@ -6,13 +6,14 @@ import type { WiredDependent } from '../../spec/wired.js';
 import { Ledger } from '../../dependents/ledger.js';
 import type { ControllerHandle } from '../../dependents/controller-handle.js';
 import type { Action, Run } from '../../dependents/runner.js';
-import type { KubernetesObject } from '../../resource/object.js';
+import type { Condition, KubernetesObject } from '../../resource/object.js';
 import { isSecretType, type ResourceType } from '../../resource/resource-type.js';
 import { Redactor } from '../../support/redactor.js';
 import type { Class } from '../../support/types.js';
 import type { Unknown } from '../../support/unknown.js';
 import type { Logger } from '../../telemetry/logger.js';
 import { RedactingLogger } from '../../telemetry/redacting-logger.js';
+import { ConditionChanges } from '../conditions.js';
 import { PrimaryWriter } from './primary-writer.js';
 
 const MOST_ACTIONS = 100;
@@ -24,6 +25,7 @@ export class RunState implements Run {
   readonly context: Context;
   readonly ledger: Ledger;
   readonly primaryWriter: PrimaryWriter;
+  readonly conditions: ConditionChanges;
   readonly actions: Action[] = [];
   readonly desired: Run['desired'] = new Map();
   readonly abort = new AbortController();
@@ -47,6 +49,7 @@ export class RunState implements Run {
     this.writerId = writerIdOf(controller, key);
     this.ledger = new Ledger(dependents, this);
     this.primaryWriter = new PrimaryWriter(controller, unparsed, this.writerId, isGone);
+    this.conditions = new ConditionChanges(controller.spec, (text) => this.redact(text));
     this.context = new RunContext(this) as Context;
     if (isSecretType(controller.spec.resource)) this.conceal(unparsed);
   }
@@ -182,6 +185,14 @@ class RunContext {
 
   result(dependent: Class | string): DependentResult {
     return this.#run.ledger.result(dependent);
+  }
+
+  setCondition(condition: Condition): void {
+    this.#run.conditions.set(condition);
+  }
+
+  removeCondition(type: string): void {
+    this.#run.conditions.remove(type);
   }
 
   recordEvent(event: RecordedEvent): void {

@@ -11,7 +11,7 @@ import { mapBounded } from '../../support/semaphore.js';
 import { Unknown } from '../../support/unknown.js';
 import { type Claimant, claimAlone } from '../claim.js';
 import { DesiredObjects, type Wanted } from './desired-objects.js';
-import { carryOut, requireSelected, objectWriterFor } from '../managed-kind.js';
+import { carryOut, requireSelected, objectWriterFor, withCommonLabels } from '../managed-kind.js';
 import { OwnedObjects } from './owned-objects.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
@@ -169,7 +169,7 @@ export class OwnedRunner implements Runner {
     if (shown?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
     const mayAsk = shown && spec.role === 'bulk' && typeof matcher === 'object' && this.#isOwnedAsWanted(shown, run);
     if (mayAsk && (await matcher.isCurrent?.(shown, primary, run.context))) return { subject, object: shown };
-    const state = desiredState(this.type, desired, target);
+    const state = withCommonLabels(desiredState(this.type, desired, target), spec);
     requireSelected(state, spec);
     if (!spec.keepOnDeletion && !canReference(primary.metadata, target.namespace)) await run.requireFinalizer();
     const ownership = this.#ownership(run, target.namespace);

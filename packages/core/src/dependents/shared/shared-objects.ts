@@ -14,7 +14,7 @@ import { Semaphore } from '../../support/semaphore.js';
 import { claimShared } from '../claim.js';
 import { answerOf, type Contribution, Contributions, type Member } from './contributions.js';
 import { ReusableResults } from './reusable-results.js';
-import { carryOut, requireSelected, objectWriterFor } from '../managed-kind.js';
+import { carryOut, requireSelected, objectWriterFor, withCommonLabels } from '../managed-kind.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import { admitOwners } from './shared-limit.js';
 import { type Answers, type Listed, type Live, SharedOwners } from './shared-owners.js';
@@ -248,7 +248,7 @@ export class SharedObjects {
     const instance = this.wired.instance as NonNullable<Member['instance']>;
     const desired = await answerOf('merge', instance.merge(parts, target));
     if (!isObject(desired)) throw new TerminalError(`merge gave no ${this.type.kind}.`);
-    const state = desiredState(this.type, desired, target);
+    const state = withCommonLabels(desiredState(this.type, desired, target), this.wired.spec);
     requireSelected(state, this.wired.spec);
     const ownership = this.#ownership(contributors, target.namespace, listed);
     const plan = await this.objectWriter.plan(state, live, ownership, CALLER);

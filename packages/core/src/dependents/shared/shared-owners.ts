@@ -1,5 +1,5 @@
 import { isWrittenBy } from '../../apply/deletion.js';
-import { hasMalformedOwners, isPaused, type Owner, OWNERS_ANNOTATION, ownersOf } from '../../apply/marks.js';
+import { hasMalformedOwners, type Owner, OWNERS_ANNOTATION, ownersOf } from '../../apply/marks.js';
 import { holdsAnnotation } from '../../apply/ownership.js';
 import type { ControllerSpec } from '../../spec/specs.js';
 import type { WiredDependent } from '../../spec/wired.js';
@@ -8,6 +8,7 @@ import { isOfType } from '../../resource/resource-type.js';
 import { type Contribution, type Contributions, type Member, ownerId } from './contributions.js';
 import { type Candidate, OwnerReader, type Reading } from './owner-reader.js';
 import type { ControllerHandle } from '../controller-handle.js';
+import { isPausedFor } from '../pause.js';
 
 /** A shared object as last seen, if it exists. */
 export type Live = KubernetesObject | undefined;
@@ -89,8 +90,11 @@ export class SharedOwners {
       const running = this.#members.flatMap(({ resource, controller }) =>
         controller && isOfType(resource, owner) ? controller : [],
       );
-      const primaries = running.flatMap(({ primaries }) => primaries.get(keyOf(owner)) ?? []);
-      return running.length === 0 || primaries.some(isPaused);
+      const isPaused = ({ spec, primaries }: (typeof running)[number]): boolean => {
+        const primary = primaries.get(keyOf(owner));
+        return primary !== undefined && isPausedFor(spec, primary);
+      };
+      return running.length === 0 || running.some(isPaused);
     };
     const owners = [...this.listedOn(object).values()];
     return owners.length > 0 && owners.every(isAtRest);

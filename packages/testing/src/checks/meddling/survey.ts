@@ -1,7 +1,7 @@
 import type { KubernetesObject } from '../../../../core/src/index.js';
 import {
   isOfType,
-  isPaused,
+  isPausedFor,
   keyOf,
   markOf,
   ownersOf,
@@ -45,9 +45,10 @@ export async function survey(test: OperatorTest, ignored?: string): Promise<Surv
 function isPrimary({ runtime }: OperatorTest, object: KubernetesObject): boolean {
   const key = keyOf(object.metadata);
   const isWatched = runtime.assembly.controllers.some(
-    ({ spec, primaries }) => isOfType(spec.resource, object) && primaries.get(key) !== undefined,
+    ({ spec, primaries }) =>
+      isOfType(spec.resource, object) && primaries.get(key) !== undefined && !isPausedFor(spec, object),
   );
-  return isWatched && !isPaused(object) && !object.metadata.deletionTimestamp;
+  return isWatched && !object.metadata.deletionTimestamp;
 }
 
 function repairerOf(test: OperatorTest, object: KubernetesObject, all: readonly KubernetesObject[]) {
