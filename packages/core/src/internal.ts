@@ -46,6 +46,8 @@ export { formatSelector } from './resource/label-selector.js';
 export { checkNames, isSubdomain, pluralOf } from './resource/names.js';
 export { keyOf, parseKey, type Patch, type StatusOf } from './resource/object.js';
 export { isOfType, isSecretType, qualifiedName } from './resource/resource-type.js';
+export { convertObject } from './resource/versions/conversion.js';
+export { olderVersionsOf } from './resource/versions/older-version.js';
 export type { Explanation } from './serve/explanation.js';
 export type { ConfigurationEntry } from './spec/entries.js';
 export { configurationSchema } from './operator/configuration-schema.js';

@@ -1,4 +1,5 @@
 export type { Explanation } from '../../core/src/internal.js';
+export { assertLosslessConversion, type ConversionOptions } from './checks/conversion/check.js';
 export { assertSurvivesCrashes, type CrashOptions } from './checks/crashes.js';
 export { assertSurvivesMeddling, type MeddlingOptions } from './checks/meddling/check.js';
 export { assertQuiet } from './checks/quiet.js';
