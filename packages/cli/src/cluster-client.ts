@@ -1,10 +1,12 @@
-import type { Client } from '../../core/src/index.js';
 import { connect, Redactor, ServerClient } from '../../core/src/internal.js';
 import { RecordingLogger } from '../../testing/src/kit/recording-logger.js';
 import type { ClusterFlags } from './project.js';
 
 /** Runs a task against the cluster that kubectl would use with these flags. */
-export async function withCluster<T>({ context, kubeconfig }: ClusterFlags, task: (client: Client) => Promise<T>) {
+export async function withCluster<T>(
+  { context, kubeconfig }: ClusterFlags,
+  task: (client: ServerClient) => Promise<T>,
+) {
   const { transport } = await connect({
     context,
     kubeconfig,

@@ -17,6 +17,8 @@ const CEILINGS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'];
 /** No order says whether a new value of these is wider or narrower. */
 const CONSTRAINTS = ['pattern', 'format', 'multipleOf', 'x-kubernetes-list-map-keys'];
 
+export const RETIRE_FIRST = 'Keep it in olderVersions with served: false, deploy that, and run tender migrate';
+
 export function breakingChanges(before: CrdManifest, after: CrdManifest | undefined): string[] {
   return (after ? changesOfCrd(before, after) : ['the CRD is removed']).map(
     (each) => `${before.metadata.name}: ${each}`,
@@ -30,11 +32,27 @@ function changesOfCrd({ spec: before }: CrdManifest, { spec: after }: CrdManifes
   for (const old of before.versions) {
     const { name, schema } = old;
     const successor = after.versions.find((version) => version.name === name);
-    if (!successor) changes.push(`the version ${name} is removed`);
-    else changes.push(...changesOf(asSchema(schema?.openAPIV3Schema), asSchema(successor.schema?.openAPIV3Schema), ''));
-    if (successor) changes.push(...lostRequests(old, successor));
+    if (!successor) {
+      if (old.served) changes.push(`the version ${name} is removed while it is served. ${RETIRE_FIRST}`);
+      continue;
+    }
+    const ofVersion = [
+      ...changesOf(asSchema(schema?.openAPIV3Schema), asSchema(successor.schema?.openAPIV3Schema), ''),
+      ...lostRequests(old, successor),
+    ];
+    changes.push(...ofVersion.map((change) => (after.versions.length > 1 ? `in ${name}, ${change}` : change)));
   }
   return changes;
+}
+
+/** Only a cluster can tell whether a version that is no longer served was also migrated. */
+export function removalReminders(before: CrdManifest, after: CrdManifest | undefined): string[] {
+  return before.spec.versions
+    .filter(({ name, served }) => !served && after?.spec.versions.every((version) => version.name !== name))
+    .map(
+      ({ name }) =>
+        `${before.metadata.name} loses the version ${name}. Run tender migrate on each cluster before you deploy this. tender plan checks that.`,
+    );
 }
 
 /** What autoscalers and clients with a field selector could ask of the old version, and cannot of the new. */

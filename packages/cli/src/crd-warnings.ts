@@ -7,7 +7,7 @@ export function tellOfCrdWarnings(controllers: readonly WiredController[]): void
   for (const warning of definedResources(controllers).flatMap(crdWarnings)) tell(`warning: ${inert(warning)}`);
 }
 
-/** A generated CRD has one version. Applying it would stop the server from serving the other. */
+/** A CRD is generated from one definition. Applying it could stop the server from serving the other. */
 export function checkOneVersionEach(controllers: readonly WiredController[]): void {
   const versions = new Map<string, string>();
   for (const type of usesOfDefinedResources(controllers)) {
@@ -15,8 +15,8 @@ export function checkOneVersionEach(controllers: readonly WiredController[]): vo
     const other = versions.get(name) ?? type.version;
     if (other !== type.version) {
       throw new Error(
-        `${name} is defined as both ${other} and ${type.version}, and a generated CRD has one version. ` +
-          'Use one definition, or write the CRD by hand and describe its versions with externalResource().',
+        `${name} is defined as both ${other} and ${type.version}, and a CRD is generated from one definition. ` +
+          'Use only the newer one in controllers and dependents, and list the other in its olderVersions.',
       );
     }
     versions.set(name, type.version);

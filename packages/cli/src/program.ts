@@ -84,6 +84,12 @@ export async function run(argv: readonly string[]): Promise<number> {
     .addHelpText('after', '\nExit code: 0 for no changes, 1 for changes, 2 for an error.')
     .action(lazily(async () => (await import('./plan/plan.js')).plan));
 
+  withClusterFlags(
+    onOperator('migrate', 'store all objects in the current version of their kind', 'prod, if it has a file'),
+  )
+    .addHelpText('after', '\nIt needs --context or --kubeconfig. It is safe to interrupt, and to run again.')
+    .action(lazily(async () => (await import('./migrate/migrate.js')).migrate));
+
   program
     .command('explain')
     .description('ask a running operator what it did for a resource, and why')

@@ -56,7 +56,7 @@ test('new optional fields, defaults and descriptions break nothing', () => {
 test("a change of the kind's identity is reported", () => {
   expect(changes(crd({}), crd({}, { version: 'v2', scope: 'Cluster' }))).toEqual([
     'the scope changes from Namespaced to Cluster',
-    'the version v1 is removed',
+    expect.stringMatching(/^the version v1 is removed while it is served\. Keep it in olderVersions/),
   ]);
   expect(changes(crd({}), undefined)).toEqual(['the CRD is removed']);
 });

@@ -1,6 +1,9 @@
+import type { ResourceType } from '../../../core/src/index.js';
 import {
   type Assembly,
   type ConfigurationEntry,
+  isDefined,
+  olderVersionsOf,
   qualifiedName,
   type WiredDependent,
 } from '../../../core/src/internal.js';
@@ -16,10 +19,18 @@ export interface DependentDescription {
   readonly conditions: readonly string[];
 }
 
+export interface OlderVersionDescription {
+  readonly name: string;
+  readonly served: boolean;
+  readonly deprecated: boolean;
+}
+
 export interface ControllerDescription {
   readonly name: string;
   readonly class: string;
   readonly resource: string;
+  /** Absent for a kind with one version. The current one is stored and reconciled. */
+  readonly versions?: { readonly current: string; readonly older: readonly OlderVersionDescription[] } | undefined;
   readonly enabled: boolean;
   /** In the order in which they run. */
   readonly dependents: readonly DependentDescription[];
@@ -39,6 +50,7 @@ export function descriptionOf({ spec, wiring, configuration }: Assembly): Descri
     name: controller.name,
     class: controller.class.name,
     resource: qualifiedName(controller.resource),
+    versions: describeVersions(controller.resource),
     enabled: controller.enabled,
     dependents: controller.dependents.map((dependent) =>
       describeDependent(
@@ -47,6 +59,15 @@ export function descriptionOf({ spec, wiring, configuration }: Assembly): Descri
     ),
   }));
   return { name: spec.name, profile: spec.profile, controllers, configuration: configuration.entries };
+}
+
+function describeVersions(type: ResourceType): ControllerDescription['versions'] {
+  const older = (isDefined(type) ? olderVersionsOf(type) : []).map(
+    ({ type: { version }, served = true, deprecated }) => {
+      return { name: version, served, deprecated: Boolean(deprecated) };
+    },
+  );
+  return older.length > 0 ? { current: type.version, older } : undefined;
 }
 
 function describeDependent({ spec, resource }: Pick<WiredDependent, 'spec' | 'resource'>): DependentDescription {

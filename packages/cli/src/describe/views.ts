@@ -22,8 +22,18 @@ function controllerLines(controller: ControllerDescription): string[] {
   ]);
   return [
     `Controller ${name} (${controller.class}) reconciles ${resource}${enabled ? '' : ', but is switched off'}`,
+    ...versionLines(controller),
     ...(rows.length > 0 ? table([['DEPENDENT', 'ROLE', 'RESOURCE', 'DEPENDS ON', 'CONDITIONS'], ...rows], '  ') : []),
   ];
+}
+
+function versionLines({ versions }: ControllerDescription): string[] {
+  if (!versions) return [];
+  const older = versions.older.map(({ name, served, deprecated }) => {
+    if (!served) return `${name} (not served)`;
+    return deprecated ? `${name} (deprecated)` : name;
+  });
+  return [`  Versions: ${[`${versions.current} (stored)`, ...older].join(', ')}`];
 }
 
 function valueText(value: unknown): string {

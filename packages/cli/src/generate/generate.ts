@@ -61,6 +61,7 @@ export async function generate(module: string | undefined, flags: GenerateFlags)
       [...[...writes.keys()].map((path) => `wrote ${path}`), ...removals.map((path) => `removed ${path}`)].join('\n'),
     );
     if (flags.into === undefined) await tellOfMissingSettings(definition, env);
+    for (const reminder of revision.reminders) tell(`warning: ${inert(reminder)}`);
     for (const advice of output.advice ?? []) tell(advice);
   }
   return isRefused || (flags.check && stale.length > 0) ? 1 : 0;

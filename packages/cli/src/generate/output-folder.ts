@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { parse } from 'yaml';
 import type { CrdManifest } from '../../../core/src/internal.js';
-import { breakingChanges } from '../crd-changes.js';
+import { breakingChanges, removalReminders } from '../crd-changes.js';
 import { type Files, isGenerated, type Output } from './files.js';
 
 /** What a run of `generate` would do to the folder. Paths include the folder. */
@@ -13,6 +13,7 @@ export interface Revision {
   /** Files in the way that we did not write. */
   readonly foreign: readonly string[];
   readonly breaking: readonly string[];
+  readonly reminders: readonly string[];
 }
 
 export async function revise(folder: string, output: Output, crds: readonly CrdManifest[]): Promise<Revision> {
@@ -21,15 +22,15 @@ export async function revise(folder: string, output: Output, crds: readonly CrdM
   const ours = [...present].filter(([, text]) => isGenerated(text));
   const changed = [...files].filter(([path, text]) => present.get(path) !== text);
   const inFolder = ([path]: readonly [string, string]) => join(folder, path);
+  const reminders: string[] = [];
   const breaking = ours.flatMap(([path, text]) => {
     if (!path.startsWith(crdFolder) || files.get(path) === text) return [];
     try {
       // In a chart, lines of the template language surround the CRD.
       const before = parse(text.replaceAll(/^\{\{.*$/gm, '')) as CrdManifest;
-      return breakingChanges(
-        before,
-        crds.find(({ metadata }) => metadata.name === before.metadata.name),
-      );
+      const after = crds.find(({ metadata }) => metadata.name === before.metadata.name);
+      reminders.push(...removalReminders(before, after));
+      return breakingChanges(before, after);
     } catch (cause) {
       throw new Error(`${join(folder, path)} is no longer a CRD. Restore it or delete it.`, { cause });
     }
@@ -39,6 +40,7 @@ export async function revise(folder: string, output: Output, crds: readonly CrdM
     removals: ours.filter(([path]) => !files.has(path)).map(inFolder),
     foreign: changed.filter(([path]) => present.has(path) && !isGenerated(present.get(path) ?? '')).map(inFolder),
     breaking,
+    reminders,
   };
 }
 

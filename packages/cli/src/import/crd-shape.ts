@@ -30,6 +30,7 @@ const Version = z.object({
   name: z.string(),
   served: z.boolean(),
   storage: z.boolean(),
+  deprecated: flag,
   subresources: z
     .object({ status: z.object({}).nullish(), scale: z.object({ specReplicasPath: z.string() }).nullish() })
     .nullish(),
@@ -54,6 +55,9 @@ export interface ImportedKind {
   readonly plural: string;
   readonly scope: 'Namespaced' | 'Cluster';
   readonly hasStatus: boolean;
+  readonly isDeprecated: boolean;
+  /** The other versions that are served, and not deprecated. */
+  readonly otherVersions: readonly string[];
   /** The field that the scale subresource sets, if there is one. */
   readonly scaledField: string | undefined;
   readonly selectableFields: readonly string[];
@@ -85,6 +89,8 @@ export function kindIn(manifest: { readonly apiVersion?: unknown }, origin: stri
   }
   return {
     ...kind,
+    isDeprecated: Boolean(chosen.deprecated),
+    otherVersions: served.filter((other) => other !== chosen && !other.deprecated).map(({ name }) => name),
     scaledField: chosen.subresources?.scale?.specReplicasPath,
     selectableFields: chosen.selectableFields?.map(({ jsonPath }) => jsonPath) ?? [],
     schema: chosen.schema.openAPIV3Schema,

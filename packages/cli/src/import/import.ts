@@ -6,7 +6,7 @@ import { isSubdomain } from '../../../core/src/internal.js';
 import { CustomResourceDefinition } from '../../../core/src/kinds.js';
 import { withCluster } from '../cluster-client.js';
 import type { ClusterFlags } from '../project.js';
-import { print, tell } from '../terminal.js';
+import { inert, print, tell } from '../terminal.js';
 import { type ImportedKind, kindIn } from './crd-shape.js';
 import { type FoundCrd, readCrds } from './read-crds.js';
 import { GENERATED_MARK, moduleFor } from './typescript.js';
@@ -20,6 +20,10 @@ export interface ImportFlags extends ClusterFlags {
 export async function importCrds(sources: readonly string[], flags: ImportFlags): Promise<void> {
   const kinds = await importedKinds(sources, flags);
   const module = moduleFor(kinds);
+  for (const { kind, version, otherVersions } of kinds.filter(({ isDeprecated }) => isDeprecated)) {
+    const advice = otherVersions.length > 0 ? ` --api-version also takes ${otherVersions.join(', ')}.` : '';
+    tell(inert(`warning: ${kind} ${version} is deprecated.${advice}`));
+  }
   const { out } = flags;
   if (out === undefined) return print(module);
   if (!/\.m?ts$/.test(out)) throw new Error(`--out takes a TypeScript file, such as src/kinds.ts, and not ${out}.`);

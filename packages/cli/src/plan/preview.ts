@@ -16,6 +16,8 @@ import { CustomResourceDefinition } from '../../../core/src/kinds.js';
 import { definedResources } from '../../../testing/src/kit/crds.js';
 import { breakingChanges } from '../crd-changes.js';
 import { silenced } from '../inspect.js';
+import { ownableKinds } from '../migrate/owner-references.js';
+import { unsafeRemovals } from '../migrate/unsafe-removals.js';
 import type { ClusterFlags } from '../project.js';
 import { type Change, changesIn } from './changes.js';
 import { type Findings, findingsOfRuns } from './findings.js';
@@ -100,18 +102,28 @@ function noteOwnCode({ spec, reconciler }: WiredController, wasRun: boolean, { u
   else unforeseen.push(`What ${subject} does, and the status. It was not run: see --run-reconcilers.`);
 }
 
-/** Gives the kinds whose CRDs are not installed yet. */
-async function previewCrds(
-  { cluster: { client }, wiring }: Assembly,
-  { errors, unforeseen }: Findings,
-): Promise<ResourceType[]> {
+/** Gives the kinds that the cluster does not serve yet in this build's version. */
+async function previewCrds(assembly: Assembly, { errors, unforeseen }: Findings): Promise<ResourceType[]> {
+  const {
+    cluster: { client },
+    wiring,
+  } = assembly;
   const absent: ResourceType[] = [];
   for (const type of definedResources(wiring.controllers)) {
     const name = qualifiedName(type);
     const manifest = customResourceDefinition(type);
     try {
       const installed = await client.get(CustomResourceDefinition, { name });
-      if (!installed) absent.push(type);
+      const isServed = installed?.spec.versions.some((version) => version.served && version.name === type.version);
+      if (!isServed) absent.push(type);
+      if (installed && !isServed)
+        unforeseen.push(`What happens to each ${type.kind}: the cluster does not serve ${type.version} yet.`);
+      const unsafe =
+        installed && (await unsafeRemovals(client, type, { installed, wanted: manifest }, ownableKinds(assembly)));
+      if (unsafe?.length) {
+        errors.push(...unsafe);
+        continue;
+      }
       const breaking = installed ? breakingChanges(installed as CrdManifest, manifest) : [];
       unforeseen.push(...breaking.map((change) => `Whether stored objects survive this: ${change}.`));
       await client.apply(CustomResourceDefinition, manifest);
