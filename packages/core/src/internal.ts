@@ -29,6 +29,7 @@ export type { Preview } from './controller/preview.js';
 export { RunState } from './controller/run/run-state.js';
 export { withCommonLabels } from './dependents/managed-kind.js';
 export { isPausedFor } from './dependents/pause.js';
+export type { OutsideWriteHook } from './dependents/controller-handle.js';
 export { roleOf } from './dependents/roles.js';
 export type { Run, Runner, Step } from './dependents/runner.js';
 export { Workflow } from './dependents/workflow.js';

@@ -26,6 +26,9 @@ export interface ControllerHandle {
   trigger(key: string, reason: TriggerReason, writerId?: string): void;
 }
 
+/** Stands around each `apply` and `delete` of an external dependent, so that the test kit sees what no proxy does. */
+export type OutsideWriteHook = (description: string, write: () => unknown) => unknown;
+
 /** What all the controllers of one operator have in common. */
 export interface OperatorHandle {
   /** Also its field manager. */
@@ -33,6 +36,7 @@ export interface OperatorHandle {
   readonly metrics: Metrics;
   readonly redactor: Redactor;
   readonly deletions: DeletionGate;
+  readonly aroundOutsideWrite: OutsideWriteHook | undefined;
   /** The Client that users inject, which they may have replaced. */
   readonly userClient: Client;
   readonly isDivided: (kind: ResourceType) => boolean;

@@ -8,7 +8,7 @@ import type { InjectionToken, OperatorDefinition } from '../api/definition.js';
 import { type Configuration, resolveConfiguration, type ResolveOptions } from './resolve-configuration.js';
 import type { OperatorSpec } from '../spec/specs.js';
 import { Controller } from '../controller/controller.js';
-import type { OperatorHandle } from '../dependents/controller-handle.js';
+import type { OperatorHandle, OutsideWriteHook } from '../dependents/controller-handle.js';
 import { SharedByClass } from '../dependents/role.js';
 import { roleOf } from '../dependents/roles.js';
 import { keyOf, type ObjectKey } from '../resource/object.js';
@@ -32,6 +32,7 @@ export interface AssemblyOptions extends ResolveOptions {
   /** Reads no kubeconfig, and refuses every request: for tools that only look at an operator. */
   readonly offline?: boolean | undefined;
   readonly preview?: Preview | undefined;
+  readonly aroundOutsideWrite?: OutsideWriteHook | undefined;
 }
 
 /** An operator with all its parts built, and nothing started. */
@@ -107,6 +108,7 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     isDivided: (kind) => spec.sharding.enabled && !undividedKinds(spec).includes(qualifiedName(kind)),
     isDeclared: declaredMarks(spec, wiring),
     deletions: new DeletionGate(cluster.client, spec.name, log),
+    aroundOutsideWrite: options.aroundOutsideWrite,
     metrics,
     redactor,
   };

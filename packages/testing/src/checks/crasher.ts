@@ -1,8 +1,7 @@
-import type { Runtime } from '../../../core/src/internal.js';
 import { eventually } from '../eventually.js';
 import type { RecordedRequest } from '../faults/recorded-request.js';
 import type { OperatorTest } from '../kit/operator-test.js';
-import { changesState, describeRequest, OutsideWrites } from './writes.js';
+import { changesState, describeRequest } from './writes.js';
 
 export interface CrashPoint {
   readonly side: 'before' | 'after';
@@ -16,20 +15,14 @@ export class Crasher {
   /** Where it crashed, in words, once it has. */
   crash: string | undefined;
   #test: OperatorTest | undefined;
-  readonly #outside = new OutsideWrites((description, write) => this.#onOutsideWrite(description, write));
 
   constructor(private readonly point: CrashPoint | undefined) {}
 
-  arm(runtime: Runtime, test: OperatorTest): void {
-    this.#outside.intercept(runtime);
+  arm(test: OperatorTest): void {
     if (this.#test) return;
     this.#test = test;
     const fault = this.point?.side === 'after' ? { loseReply: true as const } : { refuse: 503 };
     test.proxy.inject((request) => this.#crashesAt(request), fault);
-  }
-
-  disarm(): void {
-    this.#outside.restore();
   }
 
   #crashesAt(request: RecordedRequest): boolean {
@@ -41,7 +34,7 @@ export class Crasher {
     return true;
   }
 
-  async #onOutsideWrite(description: string, write: () => unknown): Promise<unknown> {
+  async onOutsideWrite(description: string, write: () => unknown): Promise<unknown> {
     if (++this.writes !== this.point?.write) return write();
     try {
       if (this.point.side === 'after') await write();

@@ -37,8 +37,8 @@ export async function assertSurvivesCrashes(
       ...options,
       config: (test) => withoutLease(test, options),
       replicas: undefined,
-      onBuilt: (runtime, test) => crasher.arm(runtime, test),
-      tidyUp: async () => crasher.disarm(),
+      onBuilt: (_runtime, test) => crasher.arm(test),
+      aroundOutsideWrite: (description, write) => crasher.onOutsideWrite(description, write),
       circumstance: () => crasher.crash && `The operator does not survive a crash ${crasher.crash}.`,
       async inspect(test, moment) {
         const wanted = expected.get(moment);

@@ -3,7 +3,7 @@ import type { OperatorTest } from '../kit/operator-test.js';
 import { differences, listed } from './differences.js';
 import { rehearse, type Scenario } from './rehearsal.js';
 import { type CheckOptions, readState } from './state.js';
-import { describeRequest, OutsideWrites } from './writes.js';
+import { describeRequest } from './writes.js';
 
 /**
  * Runs the scenario, and rejects if a resync or a restart makes the operator write anything.
@@ -11,11 +11,11 @@ import { describeRequest, OutsideWrites } from './writes.js';
  */
 export async function assertQuiet(operator: Operator, scenario: Scenario, options: CheckOptions = {}): Promise<void> {
   const calls: string[] = [];
-  const outsideWrites = new OutsideWrites(async (description, write) => {
+  const aroundOutsideWrite = async (description: string, write: () => unknown): Promise<unknown> => {
     const result = await write();
     calls.push(description);
     return result;
-  });
+  };
   let hasReconciled = false;
 
   const inspect = async (test: OperatorTest, moment: string): Promise<void> => {
@@ -35,12 +35,7 @@ export async function assertQuiet(operator: Operator, scenario: Scenario, option
     }
   };
 
-  await rehearse(operator, scenario, {
-    ...options,
-    inspect,
-    onBuilt: (runtime) => outsideWrites.intercept(runtime),
-    tidyUp: async () => outsideWrites.restore(),
-  });
+  await rehearse(operator, scenario, { ...options, inspect, aroundOutsideWrite });
   if (!hasReconciled)
     throw new Error(
       'Nothing was checked: the scenario must leave a primary, or wait for one with reconciled() or ready().',

@@ -1,4 +1,3 @@
-import type { Runtime } from '../../../core/src/internal.js';
 import type { RecordedRequest } from '../faults/recorded-request.js';
 
 /** Events and Leases are no part of the state, and their number depends on timing. */
@@ -34,32 +33,5 @@ function nameIn({ name, method, body }: RecordedRequest): string | undefined {
     return (JSON.parse(body) as { metadata?: { name?: string } }).metadata?.name;
   } catch {
     return undefined;
-  }
-}
-
-type Method = (...args: unknown[]) => unknown;
-
-/** Stands around `apply` and `delete` of external dependents, whose writes no proxy sees. */
-export class OutsideWrites {
-  /** A dependent that is provided as a value outlives restarts, and the test. */
-  readonly #originals = new Map<object, Record<string, Method>>();
-
-  constructor(private readonly around: (description: string, write: () => unknown) => unknown) {}
-
-  intercept({ assembly }: Runtime): void {
-    for (const { spec, kinds, instance } of assembly.wiring.controllers.flatMap(({ dependents }) => dependents)) {
-      if (kinds.length > 0 || !instance || this.#originals.has(instance)) continue;
-      const methods = instance as Record<'apply' | 'delete', Method>;
-      this.#originals.set(instance, { apply: methods.apply, delete: methods.delete });
-      for (const name of ['apply', 'delete'] as const) {
-        const original = methods[name];
-        const description = `${name}() of the external dependent "${spec.name}"`;
-        methods[name] = (...args) => this.around(description, () => original.apply(instance, args));
-      }
-    }
-  }
-
-  restore(): void {
-    for (const [instance, methods] of this.#originals) Object.assign(instance, methods);
   }
 }

@@ -3,6 +3,7 @@ import {
   applyMergePatch,
   type JsonObject,
   type OperatorDefinition,
+  type OutsideWriteHook,
   qualifiedName,
   resolveConfiguration,
   Runtime,
@@ -64,6 +65,7 @@ export function withOperator<T>(
 export interface Hooks {
   /** Sees each life of the operator before it starts. */
   readonly onBuilt?: (runtime: Runtime, test: OperatorTest) => unknown;
+  readonly aroundOutsideWrite?: OutsideWriteHook;
   /** Runs once the operator has stopped for good. */
   readonly tidyUp?: (test: OperatorTest) => Promise<void>;
 }
@@ -133,7 +135,8 @@ async function installKinds(definition: OperatorDefinition, test: OperatorTest, 
 
 async function buildRuntime(definition: OperatorDefinition, test: OperatorTest, options: TestOptions & Hooks) {
   const token = (await options.token?.(test)) ?? test.controlPlane.token;
-  const runtime = await Runtime.create(definition, await sourcesOf(definition, test, options, token));
+  const sources = await sourcesOf(definition, test, options, token);
+  const runtime = await Runtime.create(definition, { ...sources, aroundOutsideWrite: options.aroundOutsideWrite });
   try {
     await options.onBuilt?.(runtime, test);
   } catch (error) {

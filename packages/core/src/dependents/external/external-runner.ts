@@ -41,7 +41,7 @@ export class ExternalRunner implements Runner {
     holders: IdHolders,
   ) {
     const { name, poll: period, pollConcurrency: concurrency } = wired.spec;
-    this.#system = new ExternalSystem(wired);
+    this.#system = new ExternalSystem(wired, controller.operator.aroundOutsideWrite);
     const mark = `${controller.spec.name}/${name}`;
     this.#ids = new ExternalIds(mark, controller, holders);
     this.#keySuffix = digest(mark, 8);

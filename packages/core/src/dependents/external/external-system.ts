@@ -9,6 +9,7 @@ import type { WiredDependent } from '../../spec/wired.js';
 import type { KubernetesObject } from '../../resource/object.js';
 import { messageOf, TerminalError } from '../../support/errors.js';
 import { canonical, contains, isObject, own } from '../../support/json.js';
+import type { OutsideWriteHook } from '../controller-handle.js';
 
 export type Call = ExternalSetCall<KubernetesObject>;
 export type Items = Readonly<Record<string, unknown>>;
@@ -20,8 +21,13 @@ const ONLY = '';
 export class ExternalSystem {
   readonly #single: ExternalDependent<KubernetesObject, unknown> | undefined;
   readonly #instance: BulkExternalDependent<KubernetesObject, unknown>;
+  readonly #name: string;
 
-  constructor({ spec, instance }: WiredDependent) {
+  constructor(
+    { spec, instance }: WiredDependent,
+    private readonly aroundWrite?: OutsideWriteHook,
+  ) {
+    this.#name = spec.name;
     this.#single = spec.role === 'external' ? (instance as ExternalDependent<KubernetesObject, unknown>) : undefined;
     this.#instance = instance as BulkExternalDependent<KubernetesObject, unknown>;
   }
@@ -86,14 +92,20 @@ export class ExternalSystem {
   }
 
   async apply(name: string, desired: unknown, actual: unknown, call: Call): Promise<unknown> {
-    const state = await this.#instance.apply(desired, actual, itemCall(call, name));
+    const state = await this.#write('apply', () => this.#instance.apply(desired, actual, itemCall(call, name)));
     if (this.generatesIds && (state === undefined || state === null))
       throw new TerminalError("apply must give the object's state, so that its id can be recorded.");
     return state;
   }
 
   async delete(name: string, actual: unknown, call: Call): Promise<void> {
-    await this.#instance.delete(actual, itemCall(call, name));
+    await this.#write('delete', () => this.#instance.delete(actual, itemCall(call, name)));
+  }
+
+  #write(method: string, write: () => unknown): unknown {
+    return this.aroundWrite
+      ? this.aroundWrite(`${method}() of the external dependent "${this.#name}"`, write)
+      : write();
   }
 
   #itemsIn(answer: unknown): Items {
