@@ -51,14 +51,14 @@ export async function importedKinds(sources: readonly string[], flags: ImportFla
 }
 
 async function fetchCrds(names: readonly string[], flags: ClusterFlags): Promise<FoundCrd[]> {
-  const mend = 'A CRD is named like certificates.cert-manager.io: kubectl get crds lists them.';
+  const remedy = 'A CRD is named like certificates.cert-manager.io: kubectl get crds lists them.';
   const bad = names.find((name) => !isSubdomain(name));
-  if (bad !== undefined) throw new Error(`${JSON.stringify(bad)} cannot name a CRD. ${mend}`);
+  if (bad !== undefined) throw new Error(`${JSON.stringify(bad)} cannot name a CRD. ${remedy}`);
   return withCluster(flags, (client) =>
     Promise.all(
       names.map(async (name) => {
         const manifest = await client.get(CustomResourceDefinition, { name });
-        if (!manifest) throw new Error(`The cluster has no CRD ${name}. ${mend}`);
+        if (!manifest) throw new Error(`The cluster has no CRD ${name}. ${remedy}`);
         return { manifest, origin: name };
       }),
     ),

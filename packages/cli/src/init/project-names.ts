@@ -21,8 +21,8 @@ const TAKEN_KINDS = new Set(
 export function projectNames(folder: string, flags: NameFlags): Record<string, string> {
   const { name = kebabCase(basename(resolve(folder))), kind } = flags;
   const { group = `${name}.example.com` } = flags;
-  const refuse = (value: string, what: string, mend: string): never => {
-    throw new Error(`${JSON.stringify(value)} cannot be ${what}. ${mend}`);
+  const refuse = (value: string, what: string, remedy: string): never => {
+    throw new Error(`${JSON.stringify(value)} cannot be ${what}. ${remedy}`);
   };
   const nameRule = `Give another with --name. ${DNS_LABEL_RULE.replace('63', String(LONGEST_NAME))}`;
   if (!isDnsLabel(name) || name.length > LONGEST_NAME) refuse(name, "the operator's name", nameRule);

@@ -62,9 +62,9 @@ export function resourceType<R extends KubernetesObject>(names: KindNames, hasSt
 export function checkNames(caller: string, names: KindNames, isCustom: boolean): void {
   const { group, version, kind, plural, scope, shortNames = [], categories = [] } = names;
   const problems: string[] = [];
-  const check = (what: string, value: unknown, isValid: (text: string) => boolean, mend: string): void => {
+  const check = (what: string, value: unknown, isValid: (text: string) => boolean, remedy: string): void => {
     if (typeof value === 'string' && isValid(value)) return;
-    problems.push(`${caller}(${kind}): the ${what} ${JSON.stringify(value)} is not valid. Use ${mend}.`);
+    problems.push(`${caller}(${kind}): the ${what} ${JSON.stringify(value)} is not valid. Use ${remedy}.`);
   };
   const isLabel = (text: string): boolean => LABEL.test(text);
   const isGroup = (text: string): boolean =>

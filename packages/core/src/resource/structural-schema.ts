@@ -17,8 +17,8 @@ import {
 } from './zod-schema.js';
 
 export class UnexpressibleError extends Error {
-  constructor(field: string, why: string, mend: string) {
-    super(`${field} cannot be expressed in a CRD: ${why}. ${mend}.`);
+  constructor(field: string, why: string, remedy: string) {
+    super(`${field} cannot be expressed in a CRD: ${why}. ${remedy}.`);
   }
 }
 
@@ -54,8 +54,8 @@ export function structuralSchema(schema: $ZodType, options: SchemaOptions): Sche
 }
 
 function convert(source: Schema, around: Place): Schema {
-  const refuse = (why: string, mend: string): never => {
-    throw new UnexpressibleError(around.field, why, mend);
+  const refuse = (why: string, remedy: string): never => {
+    throw new UnexpressibleError(around.field, why, remedy);
   };
   if (source.$ref) {
     const { $ref, ...rest } = source;

@@ -13,7 +13,7 @@ export interface CrashOptions extends CheckOptions {
   readonly concurrency?: number;
 }
 
-/** How long retries get to mend a state that differs. */
+/** How long retries get to repair a state that differs. */
 const GRACE = 3000;
 
 /**
@@ -79,6 +79,6 @@ function complaint(found: readonly Difference[], moment: string, hasCrashed: boo
   const list = listed(found.map(({ text }) => text));
   if (hasCrashed) return `The state ${moment} is not that of a run with no crash:${list}`;
   const field = found.find((each) => each.field)?.field;
-  const mend = field ? `\nIf that is by nature, say so: { random: ['${field}'] }.` : '';
-  return `Two runs with no crash differ ${moment}:${list}${mend}`;
+  const remedy = field ? `\nIf that is by nature, say so: { random: ['${field}'] }.` : '';
+  return `Two runs with no crash differ ${moment}:${list}${remedy}`;
 }

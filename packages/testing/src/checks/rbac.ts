@@ -70,10 +70,10 @@ function describeRule({ apiGroups: [group], resources, resourceNames, verbs }: P
 
 function complaint(request: RecordedRequest, reply: string): string {
   const { message } = JSON.parse(reply) as { message: string };
-  const mend = message.includes('attempting to grant RBAC')
+  const remedy = message.includes('attempting to grant RBAC')
     ? 'Declare those rules in the "permissions" of the @ControllerConfiguration, or else a verb on roles there: ' +
       '"escalate" to write a role, and "bind" to bind one.'
     : 'Declare what the reconciler does by hand, and UpdateControl.patchResource, in the "permissions" of its ' +
       '@ControllerConfiguration. A dependent outside its primary\'s namespace needs "namespaces".';
-  return `The generated role does not let the operator ${describeRequest(request)}:\n  ${message}\n${mend}`;
+  return `The generated role does not let the operator ${describeRequest(request)}:\n  ${message}\n${remedy}`;
 }

@@ -25,10 +25,10 @@ export async function findBinaries(version?: string, envtest: EnvtestRelease = E
   const required = (name: string): string => {
     const path = optional(name);
     if (path) return path;
-    const mend = KUBEBUILDER_ASSETS
+    const remedy = KUBEBUILDER_ASSETS
       ? 'Point KUBEBUILDER_ASSETS at a folder with etcd, kube-apiserver and kubectl, or unset it'
       : 'Delete this entry of the cache to have it installed again';
-    throw new Error(`Cannot start the control plane: ${folder} has no ${name}. ${mend}.`);
+    throw new Error(`Cannot start the control plane: ${folder} has no ${name}. ${remedy}.`);
   };
   return {
     etcd: required('etcd'),
