@@ -16,7 +16,7 @@ test('a server-side apply can turn leader election off, and on again', () => {
       const { spec } = await inspect(operator.definition, {}, folder);
       const applied = await t.client.apply(
         Deployment,
-        deploymentManifest(spec, fixedSite(spec, t.namespace), { image: 'operator' }),
+        deploymentManifest({ spec }, fixedSite(spec, t.namespace), { image: 'operator' }),
       );
       strategies.push(applied.spec.strategy.type);
     }

@@ -1,6 +1,14 @@
 import 'reflect-metadata';
 
 export {
+  type Admission,
+  AdmissionConfiguration,
+  type AdmissionDeclaration,
+  type AdmissionOptions,
+  type AdmissionRequest,
+  type Draft,
+} from './api/admission.js';
+export {
   type AnyDependent,
   type Context,
   ContextKey,

@@ -50,6 +50,15 @@ export { isOfType, isSecretType, qualifiedName } from './resource/resource-type.
 export { convertObject } from './resource/versions/conversion.js';
 export { olderVersionsOf } from './resource/versions/older-version.js';
 export type { Explanation } from './serve/explanation.js';
+export {
+  admissionConfigurations,
+  clientConfigOf,
+  type WebhookSite,
+  withConversion,
+} from './serve/webhooks/manifests.js';
+export type { WebhookHooks } from './serve/webhooks/webhook-server.js';
+export type { AdmissionSpec } from './spec/admissions.js';
+export { type Webhooks, WEBHOOKS_READY_PATH, webhooksOf } from './spec/webhooks.js';
 export type { ConfigurationEntry } from './spec/entries.js';
 export { configurationSchema } from './operator/configuration-schema.js';
 export { resolveConfiguration, type ResolveOptions } from './operator/resolve-configuration.js';

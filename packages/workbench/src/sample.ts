@@ -2,10 +2,12 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Client, DefinedResource, Operator, ResourceType } from '../../core/src/index.js';
-import { assemble, qualifiedName } from '../../core/src/internal.js';
+import { assemble, type Assembly, qualifiedName } from '../../core/src/internal.js';
 import { LOCAL_CONTEXT } from '../../testing/src/control-plane/access.js';
 import type { ControlPlaneAccess } from '../../testing/src/control-plane/index.js';
-import { definedResources, installCrds } from '../../testing/src/kit/crds.js';
+import { freePorts } from '../../testing/src/control-plane/servers.js';
+import { definedResources } from '../../testing/src/kit/crds.js';
+import { LoopbackWebhooks } from '../../testing/src/kit/loopback-webhooks.js';
 import { Program } from './program.js';
 
 type Variables = Readonly<Record<string, string>>;
@@ -19,12 +21,15 @@ export function sampleNames(): string[] {
 
 /** One of the built samples. */
 export class Sample {
+  #webhooks: LoopbackWebhooks | undefined;
+
   private constructor(
     readonly name: string,
     readonly folder: string,
     readonly primaries: readonly ResourceType[],
     readonly secondaries: readonly ResourceType[],
     private readonly crds: readonly DefinedResource[],
+    private readonly assembly: Assembly,
     /** How to reach the outside systems that were started for it. */
     readonly environment: Variables,
   ) {}
@@ -34,7 +39,8 @@ export class Sample {
     const folder = join(ROOT, 'samples', name);
     const load = <T>(file: string) => import(pathToFileURL(join(folder, 'dist', file)).href) as Promise<T>;
     const { default: operator } = await load<{ default: Operator }>('operator.js');
-    const { wiring } = await assemble(operator.definition, { env: {}, cwd: folder, offline: true });
+    const assembly = await assemble(operator.definition, { env: {}, cwd: folder, offline: true });
+    const { spec, wiring } = assembly;
     await wiring.dispose();
     const { controllers } = wiring;
     const secondaries = controllers.flatMap(({ dependents }) => dependents.flatMap(({ resource }) => resource ?? []));
@@ -46,7 +52,8 @@ export class Sample {
       folder,
       controllers.map(({ spec }) => spec.resource),
       [...new Set(secondaries)],
-      definedResources(controllers),
+      definedResources(controllers, spec.admissions),
+      assembly,
       (await outside?.startEnvironment()) ?? {},
     );
   }
@@ -58,10 +65,17 @@ export class Sample {
     return kind;
   }
 
-  /** Gives the names of the CRDs. */
+  /** Installs its CRDs and webhooks, and gives the names of the CRDs. */
   async install(client: Client, plane: ControlPlaneAccess): Promise<string[]> {
-    if (await installCrds(client, this.crds)) await plane.refreshGarbageCollector();
+    this.#webhooks = new LoopbackWebhooks(client, this.assembly, 'default', (await freePorts()).api);
+    if (await this.#webhooks.installCrds(this.crds)) await plane.refreshGarbageCollector();
+    await this.#webhooks.install();
     return this.crds.map(qualifiedName);
+  }
+
+  /** Resolves once the API server can call the webhooks of the started sample, and at once if it has none. */
+  async untilWebhooksAnswer(): Promise<void> {
+    await this.#webhooks?.untilCalled();
   }
 
   /** Runs it in a process of its own, against this kubeconfig whatever the user's variables and files say. */
@@ -74,6 +88,7 @@ export class Sample {
     return new Program([...nodeFlags, main], this.folder, {
       ...this.environment,
       OPERATOR_HTTP__PORT: '0',
+      ...this.#webhooks?.variables,
       ...variables,
       KUBECONFIG: kubeconfig,
       OPERATOR_CLIENT__KUBECONFIG: kubeconfig,

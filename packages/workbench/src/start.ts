@@ -25,6 +25,7 @@ async function showExamples(sample: Sample, plane: ControlPlane, cluster: TestCl
     const { signal } = cluster.interruption;
     return (await promisify(execFile)(plane.kubectl, [...flags, ...args], { signal })).stdout;
   };
+  await sample.untilWebhooksAnswer();
   process.stdout.write(await kubectl('apply', '--filename', join(sample.folder, 'examples')));
   for (const kind of sample.primaries) {
     for (const { metadata } of await cluster.list(kind)) await cluster.reconciled(kind, metadata.name);

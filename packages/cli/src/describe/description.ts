@@ -5,6 +5,8 @@ import {
   isDefined,
   olderVersionsOf,
   qualifiedName,
+  type Webhooks,
+  webhooksOf,
   type WiredDependent,
 } from '../../../core/src/internal.js';
 
@@ -36,11 +38,23 @@ export interface ControllerDescription {
   readonly dependents: readonly DependentDescription[];
 }
 
+export interface WebhookDescription {
+  readonly type: 'mutate' | 'validate' | 'convert';
+  readonly resource: string;
+  /** A conversion has none of these. */
+  readonly name?: string;
+  readonly class?: string;
+  readonly operations?: readonly string[];
+  readonly failurePolicy?: string;
+}
+
 /** What `tender describe -o json` prints. */
 export interface Description {
   readonly name: string;
   readonly profile: string | undefined;
   readonly controllers: readonly ControllerDescription[];
+  /** Absent if it has none. */
+  readonly webhooks?: readonly WebhookDescription[] | undefined;
   readonly configuration: readonly ConfigurationEntry[];
 }
 
@@ -58,7 +72,15 @@ export function descriptionOf({ spec, wiring, configuration }: Assembly): Descri
       ),
     ),
   }));
-  return { name: spec.name, profile: spec.profile, controllers, configuration: configuration.entries };
+  const webhooks = webhooksOf(spec, wiring.controllers);
+  const entries = configuration.entries.filter(({ path }) => webhooks ?? !path.startsWith('webhooks.'));
+  return {
+    name: spec.name,
+    profile: spec.profile,
+    controllers,
+    ...(webhooks && { webhooks: describeWebhooks(webhooks) }),
+    configuration: entries,
+  };
 }
 
 function describeVersions(type: ResourceType): ControllerDescription['versions'] {
@@ -79,4 +101,20 @@ function describeDependent({ spec, resource }: Pick<WiredDependent, 'spec' | 're
     dependsOn: spec.dependsOn,
     conditions: (['existsWhen', 'readyWhen', 'deletedWhen'] as const).filter((condition) => spec[condition]),
   };
+}
+
+function describeWebhooks({ admissions, converted }: Webhooks): WebhookDescription[] {
+  return [
+    ...admissions.flatMap(({ name, class: type, resource, phases, operations, failurePolicy }) =>
+      phases.map((phase) => ({
+        type: phase,
+        resource: qualifiedName(resource),
+        name,
+        class: type.name,
+        operations: operations.filter((operation) => phase === 'validate' || operation !== 'delete'),
+        failurePolicy,
+      })),
+    ),
+    ...converted.map((type) => ({ type: 'convert' as const, resource: qualifiedName(type) })),
+  ];
 }

@@ -1,12 +1,13 @@
 import { table } from '../terminal.js';
-import type { ControllerDescription, Description } from './description.js';
+import type { ControllerDescription, Description, WebhookDescription } from './description.js';
 import { roleOf } from '../../../core/src/internal.js';
 
-export function descriptionText({ name, profile, controllers, configuration }: Description): string {
+export function descriptionText({ name, profile, controllers, webhooks, configuration }: Description): string {
   const entries = configuration.map(({ path, value, source }) => [path, valueText(value), source]);
   return [
     `Operator ${name}${profile ? `, profile ${profile}` : ''}`,
     ...controllers.flatMap((controller) => ['', ...controllerLines(controller)]),
+    ...(webhooks ? ['', 'Webhooks', ...webhookLines(webhooks)] : []),
     '',
     'Configuration',
     ...table([['KEY', 'VALUE', 'SOURCE'], ...entries], '  '),
@@ -34,6 +35,17 @@ function versionLines({ versions }: ControllerDescription): string[] {
     return deprecated ? `${name} (deprecated)` : name;
   });
   return [`  Versions: ${[`${versions.current} (stored)`, ...older].join(', ')}`];
+}
+
+function webhookLines(webhooks: readonly WebhookDescription[]): string[] {
+  const rows = webhooks.map(({ type, resource, name = '-', operations = ['-'], failurePolicy = '-' }) => [
+    type,
+    resource,
+    name,
+    operations.join(', '),
+    failurePolicy,
+  ]);
+  return table([['TYPE', 'RESOURCE', 'NAME', 'OPERATIONS', 'ON FAILURE'], ...rows], '  ');
 }
 
 function valueText(value: unknown): string {

@@ -36,17 +36,21 @@ export class DevCluster {
   /** Installs the module's CRDs and runs its operator, in a process that ends when this one does. */
   run(module: string, env: Environment, cwd = process.cwd()): OperatorProcess {
     const { context, kubeconfig } = this.flags;
-    const child = fork(new URL('operator-process.js', import.meta.url), [module, JSON.stringify(this.flags)], {
-      cwd,
-      // The operator's own code, and programs that it runs, find the same cluster.
-      env: {
-        ...env,
-        ...(kubeconfig && { KUBECONFIG: kubeconfig }),
-        ...(context && { OPERATOR_CLIENT__CONTEXT: context }),
+    const child = fork(
+      new URL('operator-process.js', import.meta.url),
+      [module, JSON.stringify(this.flags), this.local ? 'local' : 'remote'],
+      {
+        cwd,
+        // The operator's own code, and programs that it runs, find the same cluster.
+        env: {
+          ...env,
+          ...(kubeconfig && { KUBECONFIG: kubeconfig }),
+          ...(context && { OPERATOR_CLIENT__CONTEXT: context }),
+        },
+        execArgv: ['--enable-source-maps'],
+        stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
       },
-      execArgv: ['--enable-source-maps'],
-      stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
-    });
+    );
     child.on('message', (message) => {
       if (message === 'new-crds') this.local?.refreshGarbageCollector().catch(() => {});
     });

@@ -1,14 +1,15 @@
 // The process that DevCluster.run starts. Its parent's going, for whatever reason, is the request to stop.
-import { Runtime } from '../../../core/src/internal.js';
-import { definedResources, installCrds } from '../../../testing/src/kit/crds.js';
+import { type Assembly, Runtime } from '../../../core/src/internal.js';
+import { definedResources } from '../../../testing/src/kit/crds.js';
 import { withCluster } from '../cluster-client.js';
 import { loadOperator } from '../load-operator.js';
 import type { ClusterFlags } from '../project.js';
 import { tellError } from '../tell-error.js';
 import { exit, inert, tell } from '../terminal.js';
 import { crdNews } from './crd-news.js';
+import { installLocally, installRemotely, localWebhooks, withoutWebhooks } from './webhooks.js';
 
-const [module, flags = '{}'] = process.argv.slice(2);
+const [module, flags = '{}', place] = process.argv.slice(2);
 let runtime: Runtime | undefined;
 const stop = () => void Promise.resolve(runtime?.stop()).finally(() => exit(0));
 // Ctrl-C reaches the parent too.
@@ -19,12 +20,16 @@ try {
   // Overrides win over every file and variable, so none of those can lead to another cluster.
   const overrides = { client: JSON.parse(flags) as ClusterFlags };
   const definition = { ...(await loadOperator(module)), kubeConfig: undefined };
-  runtime = await Runtime.create(definition, { env: process.env, cwd: process.cwd(), overrides });
-  const { spec, wiring } = runtime.assembly;
+  const sources = { env: process.env, cwd: process.cwd(), overrides };
+  const webhooks =
+    place === 'local' ? localWebhooks(sources, () => assembly) : await withoutWebhooks(definition, sources);
+  runtime = await Runtime.create(definition, { ...sources, ...webhooks });
+  const assembly: Assembly = runtime.assembly;
+  const { spec, wiring } = assembly;
   const isAnyNew = await withCluster(spec.client, async (client) => {
-    const types = definedResources(wiring.controllers);
+    const types = definedResources(wiring.controllers, spec.admissions);
     for (const type of types) for (const line of await crdNews(client, type)) tell(inert(line));
-    return installCrds(client, types);
+    return place === 'local' ? installLocally(client, assembly, types) : installRemotely(client, assembly, types);
   });
   if (isAnyNew && process.connected) process.send?.('new-crds');
   await runtime.start();

@@ -1,5 +1,7 @@
-import type { OperatorSpec } from '../../../core/src/internal.js';
+import { type OperatorSpec, WEBHOOKS_READY_PATH } from '../../../core/src/internal.js';
+import type { Installation } from './installation.js';
 import type { Site } from './site.js';
+import { WEBHOOK_PORT_NAME } from './webhooks.js';
 
 /** What the process gets after its own shutdown timeout, to release the lease and close. */
 export const EXIT_SECONDS = 10;
@@ -7,7 +9,8 @@ export const EXIT_SECONDS = 10;
 const ROLLING_UPDATE = { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%', maxUnavailable: '25%' } };
 
 /** Whether several replicas can run at once without two of them writing the same object. */
-export const canRunSeveral = (spec: OperatorSpec): boolean => spec.leaderElection.enabled;
+export const canRunSeveral = (spec: OperatorSpec): boolean =>
+  spec.controllers.length === 0 || spec.leaderElection.enabled;
 
 /** They meet the `restricted` Pod Security Standard. The user is the image's, so that OpenShift can assign its own. */
 export function deploymentDefaults(spec: OperatorSpec) {
@@ -36,10 +39,29 @@ export interface DeploymentOptions extends Partial<Record<Tunable, unknown>> {
   readonly pod?: Readonly<Record<string, unknown>>;
 }
 
-export function deploymentManifest(spec: OperatorSpec, site: Site, given: DeploymentOptions): object {
-  const options = { ...deploymentDefaults(spec), ...given };
+/** Where certificates come from files, the Secret that holds them. */
+export function certificateVolume({ spec, webhooks }: Installation, secretName: unknown) {
+  const mountPath = webhooks && spec.webhooks.certificateDirectory;
+  const name = 'webhook-certificate';
+  return {
+    volumes: mountPath ? [{ name, secret: { secretName } }] : [],
+    volumeMounts: mountPath ? [{ name, mountPath, readOnly: true }] : [],
+  };
+}
+
+export function deploymentManifest(installation: Installation, site: Site, given: DeploymentOptions): object {
+  const { spec, webhooks } = installation;
+  const defaults = deploymentDefaults(spec);
+  const certificate = certificateVolume(installation, site.webhookName);
+  const options = {
+    ...defaults,
+    volumes: [...defaults.volumes, ...certificate.volumes],
+    volumeMounts: [...defaults.volumeMounts, ...certificate.volumeMounts],
+    ...given,
+  };
   const { podLabels = site.labels, matchLabels = site.selector } = options;
   const probe = (path: string) => ({ httpGet: { path, port: 'http' }, timeoutSeconds: 5 });
+  const httpPorts = spec.http.enabled ? [{ name: 'http', containerPort: options.port }] : [];
   const container = {
     name: 'operator',
     image: options.image,
@@ -47,10 +69,19 @@ export function deploymentManifest(spec: OperatorSpec, site: Site, given: Deploy
     env: options.env,
     envFrom: options.envFrom,
     ...(spec.http.enabled && {
-      ports: [{ name: 'http', containerPort: options.port }],
+      ports: httpPorts,
       startupProbe: { ...probe('/healthz'), periodSeconds: 2, failureThreshold: 60 },
       livenessProbe: probe('/healthz'),
       readinessProbe: probe('/readyz'),
+    }),
+    // Caches may need conversion, and conversion needs a ready Pod. So this readiness does not wait for the caches.
+    ...(webhooks && {
+      ports: [...httpPorts, { name: WEBHOOK_PORT_NAME, containerPort: spec.webhooks.port }],
+      readinessProbe: {
+        httpGet: { path: WEBHOOKS_READY_PATH, port: WEBHOOK_PORT_NAME, scheme: 'HTTPS' },
+        periodSeconds: 2,
+        timeoutSeconds: 5,
+      },
     }),
     resources: options.resources,
     securityContext: options.securityContext,

@@ -9,6 +9,8 @@ import {
   isDnsLabel,
   type OperatorSpec,
   requiredPermissions,
+  type Webhooks,
+  webhooksOf,
 } from '../../../core/src/internal.js';
 import { definedResources } from '../../../testing/src/kit/crds.js';
 
@@ -16,6 +18,7 @@ import { definedResources } from '../../../testing/src/kit/crds.js';
 export interface Installation {
   readonly spec: OperatorSpec;
   readonly crds: readonly CrdManifest[];
+  readonly webhooks: Webhooks | undefined;
   readonly grants: Grants;
   /** What the operator would need if every controller watched these namespaces in place of its own. */
   grantsIn(namespaces: readonly string[]): Grants;
@@ -49,17 +52,20 @@ export function installationOf({ spec, wiring, configuration }: Assembly, choice
   if (!IMAGE.test(image))
     throw new Error(`${JSON.stringify(image)} is not an image. Write one like registry.example.com/team/name:1.2.3.`);
   checkRunsInPod(spec);
-  const crds = definedResources(wiring.controllers).map(customResourceDefinition);
+  const webhooks = webhooksOf(spec, wiring.controllers);
+  if (webhooks) checkWebhooksRunInPod(spec);
+  const crds = definedResources(wiring.controllers, spec.admissions).map(customResourceDefinition);
   return {
     spec,
     crds: crds.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
+    webhooks,
     grants: requiredPermissions(wiring.controllers, spec),
     grantsIn(namespaces) {
       const moved = { namespaces, namespaceSelector: undefined };
       const controllers = wiring.controllers.map((each) => ({ ...each, spec: { ...each.spec, ...moved } }));
       return requiredPermissions(controllers, spec);
     },
-    keys: configuration.keys,
+    keys: configuration.keys.filter(({ path }) => webhooks ?? path[0] !== 'webhooks'),
     entries: configuration.entries,
     ownsNamespace: choices.namespace === undefined,
     version,
@@ -68,13 +74,32 @@ export function installationOf({ spec, wiring, configuration }: Assembly, choice
   };
 }
 
-function checkRunsInPod({ http, client, profile }: OperatorSpec): void {
-  const refuse = (what: string): never => {
+const LOOPBACK = /^(127\.|localhost$|::1$)/;
+
+const refusalFor =
+  ({ profile }: OperatorSpec) =>
+  (what: string): never => {
     const subject = profile ? `The profile "${profile}"` : 'The configuration';
     throw new Error(`${subject} cannot run in a Pod: ${what}. Change that, or choose another with --profile.`);
   };
+
+function checkWebhooksRunInPod(spec: OperatorSpec): void {
+  const { http, webhooks, shutdownTimeout } = spec;
+  const refuse = refusalFor(spec);
+  if (webhooks.port === 0) refuse('the Service needs a fixed webhooks.port, and it is 0');
+  if (http.enabled && webhooks.port === http.port) refuse('webhooks.port and http.port are the same');
+  if (LOOPBACK.test(webhooks.host ?? '')) refuse('the API server cannot reach webhooks.host on loopback');
+  if (webhooks.namespace) refuse('it sets webhooks.namespace, and the Service must be in the namespace of the Pod');
+  if (webhooks.certificateDirectory?.startsWith('/') === false)
+    refuse('webhooks.certificateDirectory is where a Secret is mounted, so it must begin with "/"');
+  if ((webhooks.shutdownDelay ?? 0) > shutdownTimeout + 5000)
+    refuse('webhooks.shutdownDelay is over 5s longer than shutdownTimeout, so the Pod would be killed first');
+}
+
+function checkRunsInPod(spec: OperatorSpec): void {
+  const { http, client } = spec;
+  const refuse = refusalFor(spec);
   if (client.kubeconfig ?? client.context) refuse('it sets client.kubeconfig or client.context');
   if (http.enabled && http.port === 0) refuse('probes need a fixed http.port, and it is 0');
-  if (http.enabled && /^(127\.|localhost$|::1$)/.test(http.host ?? ''))
-    refuse('probes cannot reach http.host on loopback');
+  if (http.enabled && LOOPBACK.test(http.host ?? '')) refuse('probes cannot reach http.host on loopback');
 }

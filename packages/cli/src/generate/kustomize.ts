@@ -13,10 +13,10 @@ export function kustomizeFiles(installation: Installation): File[] {
   const others = otherParts(installation, site, (fixed) => fixed);
   return [
     ...baseFiles([
-      ...crdParts(installation),
+      ...crdParts(installation, site),
       ...(ownsNamespace ? [{ name: 'namespace', objects: [home] }] : []),
       rbacPart(installation, site),
-      { name: 'deployment', objects: [deploymentManifest(spec, site, { image })] },
+      { name: 'deployment', objects: [deploymentManifest(installation, site, { image })] },
       ...others.filter(({ optional }) => !optional),
     ]),
     ...others.filter(({ optional }) => optional).flatMap(componentFiles),

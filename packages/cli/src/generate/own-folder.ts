@@ -1,14 +1,15 @@
-// The CRDs and RBAC alone, for a chart or Kustomize base that the user maintains.
+// The CRDs, RBAC and webhooks alone, for a chart or Kustomize base that the user maintains.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { yamlText } from '../yaml-text.js';
+import { HelmExpression, yamlText } from '../yaml-text.js';
 import { block } from './chart/template-text.js';
 import { inFolder, isGenerated, type Output, templateFile } from './files.js';
 import type { Installation } from './installation.js';
 import { baseFiles, rbacPart } from './kustomize.js';
 import { crdParts, KEEP_CRD } from './parts.js';
 import { roleManifests, serviceAccountManifest } from './rbac.js';
-import { fixedSite, HelmText } from './site.js';
+import { fixedSite, HelmText, serviceName } from './site.js';
+import { webhookAdvice, webhookParts, withWebhookName } from './webhooks.js';
 
 const CHART = 'Chart.yaml';
 const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
@@ -28,13 +29,19 @@ export function outputInto(folder: string): (installation: Installation) => Outp
 
 function intoBase(installation: Installation): Output {
   const { spec, namespace } = installation;
-  const files = baseFiles([...crdParts(installation), rbacPart(installation, fixedSite(spec, namespace))]);
+  const site = fixedSite(spec, namespace);
+  const files = baseFiles([
+    ...crdParts(installation, site),
+    rbacPart(installation, site),
+    ...webhookParts(installation, site),
+  ]);
   return {
     files: new Map(inFolder('tender', files)),
     roots: ['tender'],
     crdFolder: 'tender/crds/',
     advice: [
       `List "tender" under resources, and run the Pod as the service account ${spec.name} in ${namespace}.`,
+      ...webhookAdvice(installation, site),
       ...profileAdvice(installation),
     ],
   };
@@ -44,18 +51,26 @@ function intoChart(installation: Installation, folder: string): Output {
   const { spec, grants } = installation;
   const fixed = fixedSite(spec, new HelmText('.Release.Namespace'));
   const account = namedTemplate(folder, 'serviceAccountName');
+  const fullname = namedTemplate(folder, 'fullname');
+  const selector = namedTemplate(folder, 'selectorLabels');
   const site = {
     ...fixed,
-    name: namedTemplate(folder, 'fullname') ?? fixed.name,
+    name: fullname ?? fixed.name,
+    webhookName: fullname ? serviceName({ name: fullname }, 'webhooks') : fixed.webhookName,
+    selector: selector ? new HelmExpression(`${selector.unquoted} | fromYaml | toJson`) : fixed.selector,
     serviceAccount: account ?? spec.name,
   };
   const unlessOff = (group: string, key: string, objects: readonly object[]) =>
     block(`if ne (toString (.Values.${group}).${key}) "false"`, yamlText(...objects));
   const files = [
-    ...crdParts(installation, KEEP_CRD).map(({ name, objects }) =>
+    ...crdParts(installation, site, KEEP_CRD).map(({ name, objects }) =>
       templateFile(`${name}.yaml`, unlessOff('crds', 'install', objects)),
     ),
-    templateFile('rbac.yaml', unlessOff('rbac', 'create', roleManifests(site, grants))),
+    templateFile(
+      'rbac.yaml',
+      unlessOff('rbac', 'create', roleManifests(site, withWebhookName(grants, spec, site.webhookName))),
+    ),
+    ...webhookParts(installation, site).map(({ name, objects }) => templateFile(`${name}.yaml`, yamlText(...objects))),
     ...(account
       ? []
       : [templateFile('service-account.yaml', unlessOff('serviceAccount', 'create', [serviceAccountManifest(site)]))]),
@@ -64,7 +79,11 @@ function intoChart(installation: Installation, folder: string): Output {
     files: new Map(inFolder('templates/tender', files)),
     roots: ['templates/tender'],
     crdFolder: 'templates/tender/crds/',
-    advice: [...(account ? [] : [`Run the Pod as the service account ${spec.name}.`]), ...profileAdvice(installation)],
+    advice: [
+      ...(account ? [] : [`Run the Pod as the service account ${spec.name}.`]),
+      ...webhookAdvice(installation, site),
+      ...profileAdvice(installation),
+    ],
   };
 }
 

@@ -2,6 +2,7 @@
 import type { Installation } from './installation.js';
 import { metricsService, prometheusRule, seriesSelector, serviceMonitor } from './monitoring.js';
 import type { HelmText, Site } from './site.js';
+import { servedCrd, webhookParts } from './webhooks.js';
 
 export interface Part {
   /** The file's path, without its extension. */
@@ -25,14 +26,21 @@ export const KEEP_CRD = {
   'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
 };
 
-export function crdParts({ crds }: Installation, annotations?: Readonly<Record<string, string>>): Part[] {
-  return crds.map((crd) => ({
+export function crdParts(
+  installation: Installation,
+  site: Site,
+  annotations?: Readonly<Record<string, string>>,
+): Part[] {
+  return installation.crds.map((crd) => ({
     name: `crds/${crd.metadata.name}`,
-    objects: [annotations ? { ...crd, metadata: { ...crd.metadata, annotations } } : crd],
+    objects: [
+      servedCrd(installation, site, annotations ? { ...crd, metadata: { ...crd.metadata, annotations } } : crd),
+    ],
   }));
 }
 
-export function otherParts({ spec }: Installation, site: Site, choose: Choose): Part[] {
+export function otherParts(installation: Installation, site: Site, choose: Choose): Part[] {
+  const { spec } = installation;
   const labelsOf = (value: string) => choose(site.labels, `${value}.labels`);
   const monitoring: Part[] = [
     {
@@ -60,6 +68,7 @@ export function otherParts({ spec }: Installation, site: Site, choose: Choose): 
     spec: choose({ maxUnavailable: 1, selector: { matchLabels: site.selector } }, 'podDisruptionBudget.spec'),
   };
   return [
+    ...webhookParts(installation, site),
     ...(spec.http.enabled ? monitoring : []),
     { name: 'disruption-budget', objects: [budget], optional: { value: 'podDisruptionBudget.enabled' } },
   ];

@@ -1,6 +1,15 @@
-import type { Grants, PolicyRule } from '../../../core/src/internal.js';
+import type { PolicyRule } from '../../../core/src/internal.js';
 import type { HelmExpression } from '../yaml-text.js';
 import { joinText, type Site, type Text } from './site.js';
+
+/** A rule whose names may be left to Helm. */
+export type NamedRule = Omit<PolicyRule, 'resourceNames'> & { readonly resourceNames?: readonly Text[] | undefined };
+
+export interface NamedGrants {
+  readonly cluster: readonly NamedRule[];
+  readonly namespaces: ReadonlyMap<string, readonly NamedRule[]>;
+  readonly home: readonly NamedRule[];
+}
 
 const RBAC = 'rbac.authorization.k8s.io';
 
@@ -17,7 +26,7 @@ export function roleAndBinding(
   site: Site,
   purpose: 'controller' | 'leader-election',
   namespace: Text | undefined,
-  rules: readonly PolicyRule[] | HelmExpression,
+  rules: readonly NamedRule[] | HelmExpression,
 ): object[] {
   if (Array.isArray(rules) && rules.length === 0) return [];
   const kind = namespace === undefined ? 'ClusterRole' : 'Role';
@@ -32,7 +41,7 @@ export function roleAndBinding(
 }
 
 /** A role with its binding for each place where the operator needs something. */
-export function roleManifests(site: Site, grants: Grants): object[] {
+export function roleManifests(site: Site, grants: NamedGrants): object[] {
   return [
     ...roleAndBinding(site, 'controller', undefined, grants.cluster),
     ...[...grants.namespaces].flatMap(([namespace, rules]) => roleAndBinding(site, 'controller', namespace, rules)),

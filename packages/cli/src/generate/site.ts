@@ -20,6 +20,8 @@ export interface Site {
   readonly name: Text;
   readonly namespace: Text;
   readonly serviceAccount: Text;
+  /** Of the webhooks' Service, Secret and configurations. */
+  readonly webhookName: Text;
   /** For every object but the CRDs. */
   readonly labels: Labels;
   /** Selects the Pods, or the Services, of this installation and no other. */
@@ -32,7 +34,14 @@ export function labelsOf({ name }: OperatorSpec): Record<string, string> {
 
 export function fixedSite(spec: OperatorSpec, namespace: Text): Site {
   const labels = labelsOf(spec);
-  return { name: spec.name, namespace, serviceAccount: spec.name, labels, selector: labels };
+  return {
+    name: spec.name,
+    namespace,
+    serviceAccount: spec.name,
+    webhookName: spec.webhooks.name,
+    labels,
+    selector: labels,
+  };
 }
 
 export function joinText(...pieces: readonly Text[]): Text {
@@ -44,7 +53,7 @@ export function joinText(...pieces: readonly Text[]): Text {
 const LONGEST_SERVICE_NAME = 63;
 
 /** The site's name with a suffix, shortened to what a Service may be called. */
-export function serviceName({ name }: Site, suffix: string): Text {
+export function serviceName({ name }: Pick<Site, 'name'>, suffix: string): Text {
   const room = LONGEST_SERVICE_NAME - suffix.length - 1;
   const start = typeof name === 'string' ? name.slice(0, room) : new HelmText(`trunc ${room} (${name.unquoted})`);
   return joinText(start, `-${suffix}`);

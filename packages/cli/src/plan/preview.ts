@@ -9,6 +9,7 @@ import {
   resolveConfiguration,
   type ResolveOptions,
   Runtime,
+  webhooksOf,
   type WiredController,
   withDeadline,
 } from '../../../core/src/internal.js';
@@ -54,6 +55,8 @@ export async function preview(definition: OperatorDefinition, options: PreviewOp
   const { assembly } = runtime;
   const found: Findings = { changes: [], errors: [], unforeseen: [] };
   for (const controller of assembly.wiring.controllers) noteOwnCode(controller, observation.runsReconcilers, found);
+  if (webhooksOf(assembly.spec, assembly.wiring.controllers))
+    found.unforeseen.push("What this build's webhooks do: the cluster calls those that are deployed.");
   try {
     const { writes, redactor } = await withDeadline(timeout, 'The plan (see --timeout)', async () => {
       await runtime.start();
@@ -109,7 +112,7 @@ async function previewCrds(assembly: Assembly, { errors, unforeseen }: Findings)
     wiring,
   } = assembly;
   const absent: ResourceType[] = [];
-  for (const type of definedResources(wiring.controllers)) {
+  for (const type of definedResources(wiring.controllers, assembly.spec.admissions)) {
     const name = qualifiedName(type);
     const manifest = customResourceDefinition(type);
     try {

@@ -44,6 +44,19 @@ export interface OperatorConfig {
   };
   /** Lets the replicas divide the primaries, with the Lease and the timings of `leaderElection`. Off unless enabled. */
   readonly sharding?: { readonly enabled?: boolean };
+  /** How webhooks are served, if the operator has any. */
+  readonly webhooks?: {
+    /** 9443 unless given. */
+    readonly port?: number;
+    readonly host?: string;
+    /** Names the Service, the Secret and the configurations. `<operator>-webhooks` unless given. */
+    readonly name?: string;
+    readonly namespace?: string;
+    /** A folder with tls.crt and tls.key, in place of self-made certificates. */
+    readonly certificateDirectory?: string;
+    readonly certificateLifetime?: Duration;
+    readonly shutdownDelay?: Duration;
+  };
   /** How long running reconciliations get to finish. 30 seconds unless given. */
   readonly shutdownTimeout?: Duration;
   /** How the API server is reached. */

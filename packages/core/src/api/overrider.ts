@@ -1,3 +1,4 @@
+import type { AdmissionOptions } from './admission.js';
 import type { AnyDependent } from './context.js';
 import type {
   ControllerOptions,
@@ -30,10 +31,16 @@ type AnyDependentOptions<P extends KubernetesObject> = Omit<WorkflowOptions<P, u
   ReadOptions<P, KubernetesObject> &
   PollOptions & { readonly settings?: Readonly<Record<string, unknown>> };
 
+/** The compiler does not see decorators, so any class that is not plainly a reconciler may be an admission class. */
+type AdmissionOptionsOf<C> =
+  C extends Class<{ reconcile: unknown } | { cleanup: unknown }> ? unknown : AdmissionOptions;
+
 /** Changes what a reconciler's decorators say. Files and variables win over it. */
 export interface Overrider<C extends Class = Class> {
-  /** Sets the given options of the controller, and leaves the others. */
-  set(options: ControllerOptions<PrimaryOfReconciler<C>> & { readonly settings?: SettingsOf<C> }): this;
+  /** Sets the given options of the controller or admission class, and leaves the others. */
+  set(
+    options: ControllerOptions<PrimaryOfReconciler<C>> & AdmissionOptionsOf<C> & { readonly settings?: SettingsOf<C> },
+  ): this;
   /** Sets the given options of one dependent, which keeps its position. */
   dependent<D extends Class<AnyDependent>>(dependent: D, options: NoInfer<Omit<DependentOptions<D>, 'name'>>): this;
   /** The same by name, for a watch or for a class that is declared more than once. */

@@ -33,7 +33,8 @@ type DependentParts = { readonly [Part in 'class' | 'matcher' | 'toPrimaries' | 
 interface ControllerParts {
   readonly class: Class;
   readonly enabled: boolean;
-  readonly dependents: readonly DependentParts[];
+  /** An admission class has none. */
+  readonly dependents?: readonly DependentParts[];
 }
 
 /** The classes that are built for one dependent, and so take that dependent's settings. */
@@ -42,7 +43,7 @@ export function classesOf(dependent: DependentParts): Class[] {
 }
 
 export function classesOfController(controller: ControllerParts): Class[] {
-  return [controller.class, ...controller.dependents.flatMap(classesOf)];
+  return [controller.class, ...(controller.dependents ?? []).flatMap(classesOf)];
 }
 
 export function providerProblem({ token, provider }: ProviderEntry): string | undefined {

@@ -1,5 +1,6 @@
 import { StartupError } from '../support/errors.js';
 import type { JsonObject } from '../support/json.js';
+import { outlineAdmissions } from '../spec/admissions.js';
 import { outlineControllers } from '../spec/declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { dataKeys, type Leaf, Section } from '../config/fields.js';
@@ -9,7 +10,8 @@ import { ROLES } from '../dependents/roles.js';
 /** The JSON Schema of this operator's operator.yaml. Nothing in it is required: another layer may give the value. */
 export async function configurationSchema(definition: OperatorDefinition): Promise<JsonObject> {
   const problems: string[] = [];
-  const { root } = new Layout(definition, await outlineControllers(definition, ROLES, problems), problems);
+  const controllers = await outlineControllers(definition, ROLES, problems);
+  const { root } = new Layout(definition, controllers, await outlineAdmissions(definition, problems), problems);
   if (problems.length > 0) throw new StartupError([...new Set(problems)]);
   const schema = {
     $schema: 'https://json-schema.org/draft/2020-12/schema',

@@ -2,6 +2,7 @@ import type { Reconciler } from '../api/reconciler.js';
 import type { InjectionToken, OperatorDefinition, Resolve } from '../api/definition.js';
 import { classesOfController } from '../inject/service-graph.js';
 import { ROLES } from '../dependents/roles.js';
+import type { AdmissionSpec } from '../spec/admissions.js';
 import type { DependentSpec, OperatorSpec } from '../spec/specs.js';
 import type { WiredController, WiredDependent } from '../spec/wired.js';
 import type { KubernetesObject } from '../resource/object.js';
@@ -30,7 +31,7 @@ export class OperatorContainer {
     definition: OperatorDefinition,
     private readonly spec: OperatorSpec,
   ) {
-    this.#services = new Services(definition, spec, spec.controllers);
+    this.#services = new Services(definition, spec, [...spec.controllers, ...spec.admissions]);
   }
 
   /** What the user's provider gives for a token, if there is one. It may take the built-ins that exist so far. */
@@ -46,8 +47,9 @@ export class OperatorContainer {
   /** Every token that the enabled controllers and the providers take, directly or not. Nothing is built. */
   requiredTokens(): ReadonlySet<InjectionToken> {
     const { graph } = this.#services;
-    const classes = this.spec.controllers.filter(({ enabled }) => enabled).flatMap(classesOfController);
-    return graph.reachable([...classes, ...graph.providersInUse(this.spec.controllers)]);
+    const registered = [...this.spec.controllers, ...this.spec.admissions];
+    const classes = registered.filter(({ enabled }) => enabled).flatMap(classesOfController);
+    return graph.reachable([...classes, ...graph.providersInUse(registered)]);
   }
 
   /** Builds the enabled controllers, or throws one StartupError with every mistake. */
@@ -74,6 +76,8 @@ export class OperatorContainer {
         return Object.freeze({ spec: controller, reconciler, dependents: Object.freeze(dependents) });
       });
     });
+    for (const admission of this.spec.admissions)
+      if (admission.enabled) attempt(() => buildAdmission(services, admission));
     problems.push(...ROLES.flatMap((role) => role.checkWired?.(controllers) ?? []));
 
     if (problems.length > 0) {
@@ -99,6 +103,13 @@ function buildDependent(services: Services, spec: DependentSpec, inherited: Sett
     built.set(type, instance);
     return instance;
   });
+}
+
+/** The manifests are made from the class's methods, so a function in a field would silently never be called. */
+function buildAdmission(services: Services, { class: type }: AdmissionSpec): void {
+  const instance = services.resolve(type) as object;
+  const field = ['mutate', 'validate'].find((name) => name in instance && !(name in type.prototype));
+  if (field) throw new StartupError(`${type.name}: ${field} is a field. Write it as a method.`);
 }
 
 /** Lists each problem once, and redacts it, since a constructor's error may quote a secret setting. */

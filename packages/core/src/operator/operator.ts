@@ -1,5 +1,5 @@
 import type { Namespaces } from '../api/options.js';
-import { isReconciler } from '../spec/declarations.js';
+import { isRegistrable } from '../spec/declarations.js';
 import type {
   InjectionToken,
   LibraryObjects,
@@ -69,16 +69,16 @@ export class Operator {
     return copy;
   }
 
-  /** Adds a controller. `override` changes what the reconciler's decorators say. */
+  /** Adds a controller or an admission class. `override` changes what its decorators say. */
   register<C extends Class>(reconciler: C, override?: (config: Overrider<C>) => unknown): this {
     this.#assertNotStarted('register');
     this.#registrations.push({ reconciler, override });
     return this;
   }
 
-  /** Adds every annotated reconciler that a module exports: `registerAll(await import('./reconcilers.js'))`. */
+  /** Adds every reconciler and admission class that a module exports: `registerAll(await import('./reconcilers.js'))`. */
   registerAll(module: object): this {
-    for (const exported of Object.values(module)) if (isReconciler(exported)) this.register(exported as Class);
+    for (const exported of Object.values(module)) if (isRegistrable(exported)) this.register(exported as Class);
     return this;
   }
 

@@ -2,9 +2,10 @@ import type { Namespaces, Permission } from '../api/options.js';
 import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
 import type { WiredController, WiredDependent } from '../spec/wired.js';
 import { needsFinalizer } from '../controller/run/reconciliation.js';
-import { Event, Lease, Namespace } from '../resource/built-in.js';
+import { Event, Lease, Namespace, Secret } from '../resource/built-in.js';
 import { isDefined } from '../resource/define-resource.js';
 import type { ResourceType } from '../resource/resource-type.js';
+import { bundleHolders, webhooksOf } from '../spec/webhooks.js';
 import { roleOf } from '../dependents/roles.js';
 
 /** One rule of a Role or ClusterRole. It is about one resource or subresource. */
@@ -20,7 +21,7 @@ export interface Grants {
   readonly cluster: PolicyRule[];
   /** By namespace, in order of name. */
   readonly namespaces: ReadonlyMap<string, PolicyRule[]>;
-  /** For the namespace that the operator runs in: the lease, unless the configuration puts that elsewhere. */
+  /** For the namespace that the operator runs in: the lease and the webhooks' Secret, unless they are put elsewhere. */
   readonly home: PolicyRule[];
 }
 
@@ -37,7 +38,11 @@ interface Need {
 
 /** The least that RBAC must allow for all that the runtime can send. The order does not depend on the declarations'. */
 export function requiredPermissions(controllers: readonly WiredController[], spec: OperatorSpec): Grants {
-  const needs = [...controllers.flatMap(needsOfController), ...needsOfLease(spec)];
+  const needs = [
+    ...controllers.flatMap(needsOfController),
+    ...needsOfLease(spec),
+    ...needsOfWebhooks(controllers, spec),
+  ];
   const everywhere = needs.filter(({ type, where }) => where === 'all' || type.scope === 'Cluster');
   const local = needs.map((need) => without(need, everywhere));
   const namespacesOf = ({ where, verbs }: Need) => (typeof where === 'string' || verbs.length === 0 ? [] : where);
@@ -97,6 +102,24 @@ function needsOfLease({ leaderElection: { enabled, name, namespace } }: Operator
   return [
     { type: Lease, verbs: ['create'], where },
     { type: Lease, name, verbs: ['get', 'update'], where },
+  ];
+}
+
+function needsOfWebhooks(controllers: readonly WiredController[], spec: OperatorSpec): Need[] {
+  const webhooks = webhooksOf(spec, controllers);
+  if (!webhooks) return [];
+  const needs: Need[] = webhooks.admissions.flatMap(({ permissions, namespaces: where }) =>
+    permissions.map(({ resource: type, subresource, verbs }) => ({ type, subresource, verbs, where })),
+  );
+  const { name, namespace, certificateDirectory } = spec.webhooks;
+  if (certificateDirectory) return needs;
+  const where = namespace === undefined ? 'home' : [namespace];
+  const verbs = ['get', 'list', 'watch', 'patch'] as const;
+  return [
+    ...needs,
+    { type: Secret, verbs: ['create'], where },
+    { type: Secret, name, verbs, where },
+    ...bundleHolders(webhooks, name).map((holder): Need => ({ ...holder, verbs, where: 'all' })),
   ];
 }
 

@@ -1,4 +1,5 @@
 import { StartupError } from '../support/errors.js';
+import { type AdmissionOutline, outlineAdmissions } from '../spec/admissions.js';
 import { type ControllerOutline, outlineControllers } from '../spec/declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type ConfigurationEntry, listEntries } from '../spec/entries.js';
@@ -46,11 +47,12 @@ export async function resolveConfiguration(
   const problems = providers.flatMap((entry) => providerProblem(entry) ?? []);
   if (!isDnsLabel(name)) problems.push(`${nameOf(name)} cannot name an operator. ${DNS_LABEL_RULE}`);
   const outlines = await outlineControllers(definition, ROLES, problems);
-  const layout = new Layout(definition, outlines, problems);
+  const admissions = await outlineAdmissions(definition, problems);
+  const layout = new Layout(definition, outlines, admissions, problems);
 
   const layers = new Layers(layout.root, problems);
   layers.add({ data: definition.config, isCode: true, source: () => 'new Operator(…)' });
-  for (const layer of outlines.flatMap(codeLayers)) layers.add(layer);
+  for (const layer of [...outlines.flatMap(codeLayers), ...admissions.flatMap(admissionLayers)]) layers.add(layer);
   const profilesInCode = providers.map((entry) => entry.profile);
   const unread: string[] = [];
   for (const layer of await fileLayers({ env, cwd, profilesInCode }, unread)) layers.add(layer);
@@ -91,4 +93,13 @@ function codeLayers({ name, code, dependents }: ControllerOutline): Layer[] {
       })),
     ),
   ];
+}
+
+function admissionLayers({ name, code }: AdmissionOutline): Layer[] {
+  return code.map(({ source, options }) => ({
+    at: ['admission', name],
+    data: options,
+    isCode: true,
+    source: () => source,
+  }));
 }

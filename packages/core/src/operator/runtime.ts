@@ -11,6 +11,8 @@ import { explain, type Explanation, isNamed } from '../serve/explanation.js';
 import { checkServerAnswers } from './first-contact.js';
 import { HttpServer } from '../serve/http-server.js';
 import { minifiedNames } from './minified-names.js';
+import type { WebhookHooks, WebhookServer } from '../serve/webhooks/webhook-server.js';
+import { webhooksOf } from '../spec/webhooks.js';
 import { misspelledMethods } from './misspelled-methods.js';
 import type { Component } from '../support/component.js';
 import { ControllerSet, FINAL_GRACE } from './controller-set.js';
@@ -27,6 +29,7 @@ export class Runtime {
   private constructor(
     readonly assembly: Assembly,
     private readonly connection: Connection,
+    readonly webhooks: WebhookServer | undefined,
   ) {
     const { spec, metrics, controllers, claim } = assembly;
     this.#controllers = new ControllerSet(assembly);
@@ -42,15 +45,25 @@ export class Runtime {
       [userServices(assembly)],
       spec.http.enabled ? [this.#http] : [],
       [serverConnection(connection)],
+      webhooks ? [webhooks] : [],
       [claim],
       [this.#controllers],
     ];
   }
 
   /** Checks the code and the configuration, and builds everything. It sends no request. */
-  static async create(definition: OperatorDefinition, options: Omit<AssemblyOptions, 'offline'>): Promise<Runtime> {
+  static async create(
+    definition: OperatorDefinition,
+    options: Omit<AssemblyOptions, 'offline'> & WebhookHooks,
+  ): Promise<Runtime> {
     const assembly = await assemble(definition, options);
-    return new Runtime(assembly, assembly.connection as Connection);
+    const connection = assembly.connection as Connection;
+    // A preview must leave the certificates to the operator that is deployed.
+    const webhooks = options.preview ? undefined : webhooksOf(assembly.spec, assembly.wiring.controllers);
+    const server =
+      webhooks &&
+      new (await import('../serve/webhooks/webhook-server.js')).WebhookServer(webhooks, assembly, connection, options);
+    return new Runtime(assembly, connection, server);
   }
 
   get httpPort(): number | undefined {

@@ -149,14 +149,19 @@ const ROUNDED = 'an integer beyond 2^53 cannot be read exactly. Write it as a st
 export function parseSpec<R extends KubernetesObject>(type: ResourceType<R>, object: R): R {
   assertWithinNestingLimit(object);
   if (!isDefined(type)) return object;
-  const { spec: schema, status } = type.definition;
+  const { data, issues } = specIssues(type, object);
+  if (issues.length === 0) return { ...withoutDefaultStatus(object, type.definition.status), spec: data };
+  const parts = issues.slice(0, MOST_ISSUES).map(({ field, message }) => `${field}: ${message}`);
+  if (issues.length > MOST_ISSUES) parts.push(`and ${issues.length - MOST_ISSUES} more`);
+  throw new TerminalError(parts.join('; ').replace(/\s+/g, ' '));
+}
+
+/** What the schema makes of an object's spec, and what it finds wrong there. */
+export function specIssues({ definition: { spec: schema } }: DefinedResource, object: KubernetesObject) {
   const spec = ('spec' in object ? object.spec : undefined) ?? {};
   const { data, error } = schema.safeParse(spec);
   const issues = error?.issues ?? roundedIntegers(schema, spec, data).map((path) => ({ path, message: ROUNDED }));
-  if (issues.length === 0) return { ...withoutDefaultStatus(object, status), spec: data };
-  const parts = issues.slice(0, MOST_ISSUES).map(({ path, message }) => `spec${path.map(step).join('')}: ${message}`);
-  if (issues.length > MOST_ISSUES) parts.push(`and ${issues.length - MOST_ISSUES} more`);
-  throw new TerminalError(parts.join('; ').replace(/\s+/g, ' '));
+  return { data, issues: issues.map(({ path, message }) => ({ field: `spec${path.map(step).join('')}`, message })) };
 }
 
 function step(key: PropertyKey): string {

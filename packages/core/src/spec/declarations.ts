@@ -1,3 +1,4 @@
+import { admissionDeclarationsOf } from '../api/admission.js';
 import type { AnyDependent } from '../api/context.js';
 import { type DeclaredDependent, declarationsOf } from '../api/decorators.js';
 import type { Permission } from '../api/options.js';
@@ -50,8 +51,10 @@ export interface ControllerOutline {
 const IMPORT_CYCLE = 'If two modules import each other, move it to a module of its own.';
 
 /** Whether the value is a class that carries our decorators. */
-export function isReconciler(value: unknown): value is Class {
-  return typeof value === 'function' && declarationsOf(value) !== undefined;
+export function isRegistrable(value: unknown): value is Class {
+  return (
+    typeof value === 'function' && (declarationsOf(value) !== undefined || admissionDeclarationsOf(value).length > 0)
+  );
 }
 
 export function isResourceType(value: unknown): value is ResourceType {
@@ -66,6 +69,7 @@ export async function outlineControllers(
   if (registrations.length === 0) problems.push('No reconciler is registered. Call operator.register(MyReconciler).');
   const controllers: ControllerOutline[] = [];
   for (const reconciler of new Set(registrations.map((registration) => registration.reconciler))) {
+    if (admissionDeclarationsOf(reconciler).length > 0) continue;
     const controller = outlineController(reconciler, roles, problems);
     if (!controller) continue;
     const twin = controllers.find(({ name }) => normalizedKey(name) === normalizedKey(controller.name));
@@ -128,11 +132,11 @@ function defaultName(reconciler: Class): string {
   return reconciler.name.replace(/^_+|Reconciler$/g, '').toLowerCase();
 }
 
-function kindAdvice(given: unknown): string {
+export function kindAdvice(given: unknown): string {
   return given === undefined ? IMPORT_CYCLE : 'Use the result of defineResource, or a kind from kube-tender/kinds.';
 }
 
-function isPermission(value: unknown): boolean {
+export function isPermission(value: unknown): boolean {
   return isObject(value) && isResourceType(value['resource']) && Array.isArray(value['verbs']);
 }
 
@@ -200,7 +204,7 @@ export function findDependent(dependents: readonly DependentOutline[], subject: 
   return found[0] ?? `${nameOf(subject)} is not a dependent of this controller. ${choices(word, known)}`;
 }
 
-async function recordOverride(
+export async function recordOverride(
   controller: ControllerOutline,
   { override }: Registration,
   problems: string[],

@@ -18,6 +18,7 @@ export interface ConfigurationEntry {
 export function listEntries({ layers, filler }: SpecInputs, spec: OperatorSpec): ConfigurationEntry[] {
   const derived = new Map([
     ['leaderElection.name', spec.leaderElection.name],
+    ['webhooks.name', spec.webhooks.name],
     ...spec.controllers.map(({ name, finalizer }) => [`controllers.${name}.finalizer`, finalizer] as const),
   ]);
   // Code may give a class, where a file gives the dependent's name.

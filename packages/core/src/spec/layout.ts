@@ -1,3 +1,4 @@
+import type { AdmissionOutline } from './admissions.js';
 import type { ControllerOutline, DependentOutline } from './declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type Fields, Section } from '../config/fields.js';
@@ -5,6 +6,7 @@ import { normalizedKey, nameOf } from '../config/names.js';
 import { CONTROLLER_OPTIONS, OPERATOR_OPTIONS } from './options.js';
 import { classesOf, ServiceGraph, type SettingsType } from '../inject/service-graph.js';
 import { settingFields } from './setting-fields.js';
+import { ADMISSION_OPTIONS } from './webhook-options.js';
 
 /**
  * The names that a dependent's setting cannot have. Never add to them: a user's setting may already have the name of
@@ -25,6 +27,7 @@ export class Layout {
   constructor(
     definition: OperatorDefinition,
     private readonly controllers: readonly ControllerOutline[],
+    readonly admissions: readonly AdmissionOutline[],
     private readonly problems: string[],
   ) {
     const profiles = new Set([undefined, ...definition.providers.map(({ profile }) => profile)]);
@@ -39,12 +42,15 @@ export class Layout {
       ...OPERATOR_OPTIONS,
       defaults: new Section(CONTROLLER_OPTIONS),
       controllers: sectionOf(controllers, 'a controller', (controller) => this.#controllerSection(controller)),
+      ...(admissions.length > 0 && {
+        admission: sectionOf(admissions, 'an admission class', (admission) => this.#admissionSection(admission)),
+      }),
       settings: new Section(settingFields(this.serviceSettings()), 'a setting of a service'),
     });
   }
 
   serviceSettings(): SettingsType[] {
-    const scoped = this.controllers.flatMap((controller) => [
+    const scoped = [...this.controllers, ...this.admissions].flatMap((controller) => [
       controller.class,
       ...controller.dependents.flatMap(candidateClasses),
     ]);
@@ -69,6 +75,11 @@ export class Layout {
       settings: new Section(settingFields(this.reconcilerSettings(controller)), 'a setting of the reconciler'),
       dependents: sectionOf(controller.dependents, 'a dependent', (dependent) => this.#dependentSection(dependent)),
     });
+  }
+
+  #admissionSection(admission: AdmissionOutline): Section {
+    const settings = new Section(settingFields(this.reconcilerSettings(admission)), 'a setting of the admission class');
+    return new Section({ ...ADMISSION_OPTIONS, settings });
   }
 
   #dependentSection(dependent: DependentOutline): Section {

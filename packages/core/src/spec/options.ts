@@ -5,6 +5,7 @@ import { option, Section } from '../config/fields.js';
 import { isClass } from '../inject/injection.js';
 import { isFinalizerName } from '../config/names.js';
 import type { DependentCode } from './specs.js';
+import { WEBHOOK_OPTIONS } from './webhook-options.js';
 import {
   attempts,
   code,
@@ -55,6 +56,7 @@ export const OPERATOR_OPTIONS = {
       false,
     ),
   }),
+  webhooks: new Section(WEBHOOK_OPTIONS),
   shutdownTimeout: option(duration, 'How long running reconciliations get to finish.', '30s'),
   client: new Section({
     kubeconfig: option(text(), 'The path of a kubeconfig file, in place of KUBECONFIG.'),

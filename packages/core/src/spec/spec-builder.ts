@@ -1,4 +1,5 @@
 import { qualifiedName } from '../resource/resource-type.js';
+import { buildAdmission } from './admissions.js';
 import { type ControllerOutline, type DependentOutline, findDependent, isResourceType } from './declarations.js';
 import type { Layers, Path } from '../config/layers.js';
 import type { Layout } from './layout.js';
@@ -7,6 +8,7 @@ import { CONTROLLER_OPTIONS, DEPENDENT_OPTIONS, OPERATOR_OPTIONS } from './optio
 import { classesOf, classesOfController, type ServiceGraph } from '../inject/service-graph.js';
 import type { SettingsFiller } from './setting-values.js';
 import type { ControllerSpec, DependentSpec, OperatorSpec } from './specs.js';
+import { defaultWebhookName } from './webhook-options.js';
 import { formatDuration } from '../config/values.js';
 
 export interface SpecInputs {
@@ -35,8 +37,9 @@ export function buildOperator(inputs: SpecInputs, outlines: readonly ControllerO
   const controllers = outlines.map((outline) => buildController(inputs, outline));
   const running = controllers.filter(({ enabled }) => enabled);
   problems.push(...finalizerProblems(running));
-  const scoped = running.flatMap(classesOfController);
-  const services = graph.providersInUse(controllers);
+  const admissions = layout.admissions.map((outline) => buildAdmission(inputs, outline));
+  const scoped = [...running, ...admissions.filter(({ enabled }) => enabled)].flatMap(classesOfController);
+  const services = graph.providersInUse([...controllers, ...admissions]);
   problems.push(...graph.problems([...scoped, ...services]));
   const settings = filler.fill(['settings'], layout.serviceSettings(), graph.serviceSettings(scoped, services));
 
@@ -50,8 +53,10 @@ export function buildOperator(inputs: SpecInputs, outlines: readonly ControllerO
       name: lease.name ?? name,
     }),
     client: Object.freeze({ ...values.client, requestsPerSecond: values.client.requestsPerSecond || undefined }),
+    webhooks: Object.freeze({ ...values.webhooks, name: values.webhooks.name ?? defaultWebhookName(name) }),
     settings,
     controllers: Object.freeze(controllers),
+    admissions: Object.freeze(admissions),
     secrets: Object.freeze([...filler.secrets]),
   });
 }

@@ -17,6 +17,8 @@ import type { ResourceType } from '../resource/resource-type.js';
 import type { Backoff } from '../support/backoff.js';
 import type { Class } from '../support/types.js';
 import type { LogLevel } from '../telemetry/logger.js';
+import type { AdmissionSpec } from './admissions.js';
+import type { WebhookServerSpec } from './webhook-options.js';
 
 // The effective configuration: checked, frozen, with every default filled in. Times are milliseconds.
 
@@ -105,6 +107,7 @@ export interface OperatorSpec {
   };
   /** It implies `leaderElection.enabled`. */
   readonly sharding: { readonly enabled: boolean };
+  readonly webhooks: WebhookServerSpec;
   readonly shutdownTimeout: number;
   readonly client: {
     readonly kubeconfig: string | undefined;
@@ -117,6 +120,8 @@ export interface OperatorSpec {
   readonly settings: SettingsInstances;
   /** Switched-off ones included. */
   readonly controllers: readonly ControllerSpec[];
+  /** Switched-off ones included. */
+  readonly admissions: readonly AdmissionSpec[];
   /** The values of settings that are marked secret, for the redactor. */
   readonly secrets: readonly string[];
 }

@@ -6,6 +6,8 @@ const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60
 const QUEUE = ['name', 'controller'] as const;
 const DEPENDENT = ['controller', 'dependent'] as const;
 
+export type WebhookSeries = ReturnType<Metrics['addWebhookSeries']>;
+
 /** One operator's series. Those that controller-runtime also has bear its names, so its dashboards fit. */
 export class Metrics {
   readonly #registry = new Registry();
@@ -87,6 +89,17 @@ export class Metrics {
       resident.set(rss);
       heap.set(heapUsed);
     });
+  }
+
+  /** Called once, and only by an operator that has webhooks. */
+  addWebhookSeries() {
+    const prefix = 'controller_runtime_webhook';
+    return {
+      requests: this.#counter(`${prefix}_requests_total`, 'Calls, by HTTP status.', ['webhook', 'code']),
+      latency: this.#histogram(`${prefix}_latency_seconds`, 'Time per call.', ['webhook']),
+      inFlight: this.gauge(`${prefix}_requests_in_flight`, 'Calls in progress.', ['webhook']),
+      failures: this.#counter(`${prefix}_panics_total`, 'Calls in which the class threw or hung.', ['webhook']),
+    };
   }
 
   get contentType(): string {

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { ControllerConfiguration, Dependent, Watch } from '../../src/api/decorators.js';
-import { isReconciler } from '../../src/spec/declarations.js';
+import { isRegistrable } from '../../src/spec/declarations.js';
 import { defaultFinalizer, isFinalizerName } from '../../src/config/names.js';
 import { ConfigMap, Deployment } from '../../src/kinds.js';
 import {
@@ -48,7 +48,7 @@ test('decorators become frozen specs, in the order of the page', async () => {
 });
 
 test('only decorated classes are reconcilers', () => {
-  expect([WebPageReconciler, Html, ConfigMap, undefined].filter(isReconciler)).toEqual([WebPageReconciler]);
+  expect([WebPageReconciler, Html, ConfigMap, undefined].filter(isRegistrable)).toEqual([WebPageReconciler]);
 });
 
 const withDependents = (...decorators) => reconciler({}, ...decorators);

@@ -13,14 +13,21 @@ import { Namespace } from '../../../core/src/kinds.js';
 import { eventually } from '../eventually.js';
 import { readyStatusOf } from './workloads.js';
 
+/** On each namespace of a test, with the name of its first. It keeps the test's webhooks off other tests' objects. */
+export const TEST_LABEL = 'kube-tender/test';
+
 /** A name in the test's namespace, or a name and another namespace. */
 export type TestKey = string | ObjectKey;
 
 type Reported = KubernetesObject & { status?: { observedGeneration?: number; conditions?: Condition[] } };
 
-export async function createNamespace(client: Client, labels: Record<string, string> = {}): Promise<string> {
+export async function createNamespace(
+  client: Client,
+  labels: Record<string, string> = {},
+  test?: string,
+): Promise<string> {
   const name = `test-${randomBytes(5).toString('hex')}`;
-  await client.create(Namespace, { metadata: { name, labels } });
+  await client.create(Namespace, { metadata: { name, labels: { [TEST_LABEL]: test ?? name, ...labels } } });
   return name;
 }
 
@@ -47,7 +54,7 @@ export class TestCluster {
 
   /** Makes another fresh namespace, and gives its name. */
   async createNamespace(labels?: Record<string, string>): Promise<string> {
-    const name = await createNamespace(this.client, labels);
+    const name = await createNamespace(this.client, labels, this.namespace);
     this.namespaces.push(name);
     return name;
   }

@@ -13,12 +13,13 @@ import { type ControlPlaneAccess, sharedControlPlane } from '../control-plane/in
 import { FaultProxy } from '../faults/fault-proxy.js';
 import { connectAs } from './admin.js';
 import { createNamespace } from './cluster.js';
-import { definedResources, installCrds } from './crds.js';
+import { definedResources } from './crds.js';
 import { withReport } from './failure-report.js';
 import { assembleOffline } from './offline-assembly.js';
 import { OperatorTest } from './operator-test.js';
 import { untilOwnersAreKnown } from './owner-admission.js';
 import { RecordingLogger } from './recording-logger.js';
+import { TestWebhooks } from './test-webhooks.js';
 import { SHARDED } from './replicas.js';
 
 /** How a test's operator differs from the real one. */
@@ -84,10 +85,11 @@ export async function runTest<T>(
     options.customize?.(copy, test);
     return copy.definition;
   };
+  let webhooks: TestWebhooks | undefined;
   try {
     const { client } = admin;
     const namespace = await createNamespace(client);
-    const build = (): Promise<Runtime> => buildRuntime(definitionOf(test), test, options);
+    const build = (): Promise<Runtime> => buildRuntime(definitionOf(test), test, options, webhooks);
     const test = new OperatorTest({
       client,
       namespace,
@@ -97,9 +99,11 @@ export async function runTest<T>(
       build,
       replicas: options.replicas,
     });
-    await installKinds(definitionOf(test), test, options);
-    return await play(test, scenario, options);
+    webhooks = new TestWebhooks(test, options);
+    await installKinds(definitionOf(test), test, options, webhooks);
+    return await play(test, scenario, options, webhooks);
   } finally {
+    await webhooks?.release();
     await proxy.close();
     admin.close();
   }
@@ -109,6 +113,7 @@ async function play<T>(
   test: OperatorTest,
   scenario: (test: OperatorTest) => T | Promise<T>,
   { start, tidyUp }: TestOptions & Hooks,
+  webhooks: TestWebhooks,
 ) {
   try {
     if (start !== false) await test.start();
@@ -118,25 +123,40 @@ async function play<T>(
   } finally {
     await test.crash();
     // A failure to tidy up must not hide the test's own.
+    await webhooks.remove().catch(() => {});
     await Promise.allSettled([test.removeClusterScoped(), test.forgetPodRules(), tidyUp?.(test)]);
   }
 }
 
-async function installKinds(definition: OperatorDefinition, test: OperatorTest, options: TestOptions): Promise<void> {
+async function installKinds(
+  definition: OperatorDefinition,
+  test: OperatorTest,
+  options: TestOptions,
+  webhooks: TestWebhooks,
+): Promise<void> {
   const sources = await sourcesOf(definition, test, options, test.controlPlane.token);
-  const { wiring } = await assembleOffline(definition, sources);
+  const assembly = await assembleOffline(definition, sources);
+  const { spec, wiring } = assembly;
   await wiring.dispose();
   const unwanted = new Set(options.withoutCrds?.map(qualifiedName));
-  const own = definedResources(wiring.controllers).filter((type) => !unwanted.has(qualifiedName(type)));
-  if (await installCrds(test.client, [...own, ...(options.crds ?? [])]))
+  const own = definedResources(wiring.controllers, spec.admissions).filter(
+    (type) => !unwanted.has(qualifiedName(type)),
+  );
+  if (await webhooks.installCrds(assembly, [...own, ...(options.crds ?? [])]))
     await test.controlPlane.refreshGarbageCollector();
   if (options.token) await untilOwnersAreKnown(test, wiring.controllers, unwanted);
 }
 
-async function buildRuntime(definition: OperatorDefinition, test: OperatorTest, options: TestOptions & Hooks) {
+async function buildRuntime(
+  definition: OperatorDefinition,
+  test: OperatorTest,
+  options: TestOptions & Hooks,
+  webhooks: TestWebhooks | undefined,
+) {
   const token = (await options.token?.(test)) ?? test.controlPlane.token;
   const sources = await sourcesOf(definition, test, options, token);
-  const runtime = await Runtime.create(definition, { ...sources, aroundOutsideWrite: options.aroundOutsideWrite });
+  const hooks = { aroundOutsideWrite: options.aroundOutsideWrite, ...webhooks?.hooks(() => runtime) };
+  const runtime: Runtime = await Runtime.create(definition, { ...sources, ...hooks });
   try {
     await options.onBuilt?.(runtime, test);
   } catch (error) {
@@ -153,9 +173,13 @@ async function sourcesOf(definition: OperatorDefinition, test: OperatorTest, opt
   const given = options.replicas === undefined ? own : (applyMergePatch(SHARDED, own) as JsonObject);
   const { spec } = await resolveConfiguration(definition, { env, cwd, overrides: given, lenient: true });
   const confined = isolate ? spec.controllers.map(({ name }) => [name, { namespaces: [namespace] }]) : [];
+  // TestWebhooks confines them to the test's namespaces.
+  const admitted = isolate ? spec.admissions.map(({ name }) => [name, { namespaces: 'all' }]) : [];
   const defaults = {
     http: { port: 0, host: '127.0.0.1' },
     leaderElection: { namespace },
+    webhooks: { port: 0, host: '127.0.0.1', name: `webhooks-${namespace}`, namespace },
+    ...(admitted.length > 0 && { admission: Object.fromEntries(admitted) as JsonObject }),
     controllers: Object.fromEntries(confined) as JsonObject,
   };
   // Last, so that no file or option can point a test at a real cluster.

@@ -45,6 +45,7 @@ export function chartFiles(installation: Installation): File[] {
     name: new HelmText('$values.fullname'),
     namespace: new HelmText('$.Release.Namespace'),
     serviceAccount: new HelmText('$values.serviceAccount.name'),
+    webhookName: new HelmText('$values.webhookName'),
     labels: json('labels'),
     selector: json('selector'),
   };
@@ -66,12 +67,12 @@ export function chartFiles(installation: Installation): File[] {
     textFile('values.yaml', valuesText(values)),
     jsonSchemaFile('values.schema.json', valuesSchema(values)),
     templateFile('templates/_tender.tpl', helpersText(installation, values)),
-    ...crdParts(installation, KEEP_CRD).map(({ name, objects }) => template(name, when('crds.install', objects))),
+    ...crdParts(installation, site, KEEP_CRD).map(({ name, objects }) => template(name, when('crds.install', objects))),
     template(
       'rbac',
       when('serviceAccount.create', [account]) + block('if $values.rbac.create', rolesText(installation, site)),
     ),
-    template('deployment', yamlText(deploymentManifest(spec, site, options))),
+    template('deployment', yamlText(deploymentManifest(installation, site, options))),
     ...others.map(({ name, objects, optional }) => template(name, when(optional?.value, objects))),
   ];
 }

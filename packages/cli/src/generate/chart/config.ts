@@ -9,6 +9,7 @@ const FREE_OPTIONS = {
     'log.level',
     'log.format',
     'http.port',
+    'webhooks.certificateLifetime',
     'shutdownTimeout',
     'client.requestTimeout',
     'client.requestsPerSecond',
@@ -79,7 +80,7 @@ export function chartKeys({ keys, entries, spec }: Installation): ChartKey[] {
     if (isFree(path)) return { path, variable };
     // Sharding needs the roles and the Deployment of leader election, and no more.
     if (path.join('.') === 'sharding.enabled' && canRunSeveral(spec)) return { path, variable };
-    const isOfController = path.length === (path[0] === 'defaults' ? 2 : 3);
+    const isOfController = path[0] !== 'admission' && path.length === (path[0] === 'defaults' ? 2 : 3);
     if (isOfController && path.at(-1) === 'namespaces') return { path, variable, refusal: 'namespaces' };
     const generated = entries.filter((entry) => entry.path === path.join('.')).map(({ value }) => value);
     // A controller that is switched off needs no rights.

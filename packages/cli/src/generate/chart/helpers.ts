@@ -1,6 +1,6 @@
 // The chart's named templates. "values" checks what a schema cannot, and resolves the values into what manifests hold.
 import { yamlText } from '../../yaml-text.js';
-import { canRunSeveral, deploymentDefaults, EXIT_SECONDS } from '../deployment.js';
+import { canRunSeveral, certificateVolume, deploymentDefaults, EXIT_SECONDS } from '../deployment.js';
 import type { Installation } from '../installation.js';
 import { METRICS_ENDPOINT, seriesSelector } from '../monitoring.js';
 import { fixedSite, HelmText, labelsOf } from '../site.js';
@@ -17,6 +17,7 @@ export function helpersText(installation: Installation, values: ChartValues): st
     DEFAULTS,
     NAMES,
     IMAGE,
+    ...(installation.webhooks ? [WEBHOOKS] : []),
     POD,
     VARIABLES,
     BUDGET,
@@ -49,6 +50,7 @@ function factsOf(installation: Installation, values: ChartValues): object {
     labels: labelsOf(spec),
     canRunSeveral: canRunSeveral(spec),
     leaseName: spec.leaderElection.name,
+    webhooks: installation.webhooks && { name: spec.webhooks.name, ...certificateVolume(installation, '') },
     exitSeconds: EXIT_SECONDS,
     endpoint: METRICS_ENDPOINT,
     pod: { port, terminationGracePeriodSeconds, env, volumes, volumeMounts },
@@ -141,6 +143,18 @@ if and $values.imagePullPolicy (or (not $policy) (and (not $lacksDefaults) (eq $
   $policy = $values.imagePullPolicy
 end
 $_ := set $values "imagePullPolicy" ($policy | default $facts.defaults.image.pullPolicy)`;
+
+const WEBHOOKS = `
+$_ := set $values "webhookName" $facts.webhooks.name
+if ne $values.fullname $facts.name
+  $_ := set $values "webhookName" (print (trunc 54 $values.fullname) "-webhooks")
+  $_ := set $facts.pod "env" (append $facts.pod.env (dict "name" "OPERATOR_WEBHOOKS__NAME" "value" $values.webhookName))
+end
+range $facts.webhooks.volumes
+  $_ := set .secret "secretName" $values.webhookName
+end
+$_ := set $facts.pod "volumes" (concat $facts.pod.volumes $facts.webhooks.volumes)
+$_ := set $facts.pod "volumeMounts" (concat $facts.pod.volumeMounts $facts.webhooks.volumeMounts)`;
 
 const POD = `
 $replicas := $values.replicaCount

@@ -1,9 +1,10 @@
 // The chart's roles, which follow `watchNamespaces` and the Lease's name.
-import type { Grants, PolicyRule } from '../../../../core/src/internal.js';
+import type { Grants } from '../../../../core/src/internal.js';
 import { HelmExpression, yamlText } from '../../yaml-text.js';
 import type { Installation } from '../installation.js';
-import { roleAndBinding } from '../rbac.js';
+import { type NamedGrants, type NamedRule, roleAndBinding } from '../rbac.js';
 import { HelmText, type Site } from '../site.js';
+import { withWebhookName } from '../webhooks.js';
 import { block, templateName } from './template-text.js';
 
 /** They stand for watched namespaces. No real one can have such a name. */
@@ -29,7 +30,11 @@ export function rolesText({ spec }: Installation, site: Site): string {
 
 /** The body of a template that takes the resolved values, and gives the rules by where they apply. */
 export function grantsText(installation: Installation): string {
-  const text = (grants: Grants) => grantsAsYaml(grants, installation.spec.leaderElection.name);
+  const text = (grants: Grants) =>
+    grantsAsYaml(
+      withWebhookName(grants, installation.spec, new HelmText('.webhookName')),
+      installation.spec.leaderElection.name,
+    );
   // With a second namespace a dependent may lie outside its primary's, which takes a finalizer and so more rights.
   return [
     `{{- if not .watchNamespaces }}\n${text(installation.grants)}`,
@@ -39,8 +44,8 @@ export function grantsText(installation: Installation): string {
   ].join('');
 }
 
-function grantsAsYaml({ cluster, namespaces, home }: Grants, leaseName: string): string {
-  const renamed = (rules: readonly PolicyRule[] = []) =>
+function grantsAsYaml({ cluster, namespaces, home }: NamedGrants, leaseName: string): string {
+  const renamed = (rules: readonly NamedRule[] = []) =>
     rules.map((rule) => ({
       ...rule,
       resourceNames: rule.resourceNames?.map((name) =>
