@@ -8,6 +8,7 @@ import { blocksOf, npmStart, patiently } from './support.js';
 jest.setTimeout(300_000);
 
 const SHOWN = {
+  backups: /weekly +0 4 \* \* 0 +4 +True/,
   'benchmark-inputs': /nightly +\["thresholds"\] +False/,
   'postgres-schema': /orders +orders_\w{16} +True/,
   'user-groups': /alice +\["read","write"\]/,
