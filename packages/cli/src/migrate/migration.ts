@@ -30,6 +30,7 @@ export interface MigrationResult {
 /** The fields of the metadata to set, or nothing if the object needs no write. */
 type Rewrite = (object: KubernetesObject) => Partial<KubernetesObject['metadata']> | undefined;
 
+const AS_MIGRATION = { fieldManager: MIGRATION_MANAGER };
 const WRITES_AT_ONCE = 8;
 const MOST_CONFLICTS = 10;
 
@@ -61,7 +62,7 @@ export async function migrateKind(
     });
   };
 
-  // The server stores an object anew, even for a patch that changes nothing, if it was stored in another version.
+  // The server stores an object anew, even for a write that changes nothing, if it was stored in another version.
   const mayBeStoredOld = stored.some((name) => name !== type.version);
   const rewritePrimary: Rewrite = (object) => {
     const managedFields = withoutRetiredEntries(object, isRetired);
@@ -130,7 +131,14 @@ async function rewriteObject(
     if (!changes) break;
     const metadata = { ...changes, resourceVersion: object.metadata.resourceVersion };
     try {
-      return await client.patch(kind, { name, namespace }, { metadata }, { fieldManager: MIGRATION_MANAGER });
+      if (Object.keys(changes).length > 0)
+        return await client.patch(kind, { name, namespace }, { metadata }, AS_MIGRATION);
+      // If conversion is down, an apply fails, where a patch would pass and could erase all managedFields.
+      return await client.apply(
+        kind,
+        { metadata: { ...metadata, name, namespace, uid: object.metadata.uid } },
+        AS_MIGRATION,
+      );
     } catch (error) {
       if (conflicts >= MOST_CONFLICTS || !(hasCode(error, 409) || hasCode(error, 404))) throw error;
       object = await client.get(kind, { name, namespace });
