@@ -1,6 +1,7 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 const KEPT_OUTPUT = 20_000;
 /** The unit of /proc's CPU times, on every Linux that Node.js supports. */
@@ -15,10 +16,17 @@ export class Program {
   readonly ended: Promise<number | null>;
   readonly #child: ChildProcessByStdio<null, Readable, Readable>;
 
-  constructor(args: readonly string[], cwd: string, variables: Readonly<Record<string, string>>) {
+  /** `launcher` is a command that runs Node.js, such as valgrind. */
+  constructor(
+    args: readonly string[],
+    cwd: string,
+    variables: Readonly<Record<string, string>>,
+    launcher: readonly string[] = [],
+  ) {
     const env = { ...process.env, ...variables };
+    const [command = '', ...all] = [...launcher, process.execPath, ...args];
     // Detached, so that Ctrl-C reaches it once, from us.
-    this.#child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
+    this.#child = spawn(command, all, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
     for (const stream of [this.#child.stdout, this.#child.stderr]) {
       stream.setEncoding('utf8').on('data', (text: string) => {
         this.output = (this.output + text).slice(-KEPT_OUTPUT);
@@ -50,6 +58,11 @@ export class Program {
       .replace(/^.*\) /s, '')
       .split(' ');
     return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
+  }
+
+  /** Resolves after two seconds in which it has used next to no CPU. */
+  async idle(): Promise<void> {
+    for (let before = -Infinity; this.cpuSeconds - before > 0.03; await sleep(2000)) before = this.cpuSeconds;
   }
 
   /** Linux only. */

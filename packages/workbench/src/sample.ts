@@ -12,6 +12,12 @@ import { Program } from './program.js';
 
 type Variables = Readonly<Record<string, string>>;
 
+interface Launch {
+  readonly launcher?: readonly string[];
+  readonly nodeFlags?: readonly string[];
+  readonly main?: string | undefined;
+}
+
 /** The project's top folder, seen from dist/workbench/src. */
 export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 
@@ -82,10 +88,9 @@ export class Sample {
   start(
     kubeconfig: string,
     variables: Variables = {},
-    nodeFlags: readonly string[] = [],
-    main = 'dist/main.js',
+    { launcher, nodeFlags = [], main = 'dist/main.js' }: Launch = {},
   ): Program {
-    return new Program([...nodeFlags, main], this.folder, {
+    const all = {
       ...this.environment,
       OPERATOR_HTTP__PORT: '0',
       ...this.#webhooks?.variables,
@@ -93,6 +98,7 @@ export class Sample {
       KUBECONFIG: kubeconfig,
       OPERATOR_CLIENT__KUBECONFIG: kubeconfig,
       OPERATOR_CLIENT__CONTEXT: LOCAL_CONTEXT,
-    });
+    };
+    return new Program([...nodeFlags, main], this.folder, all, launcher);
   }
 }

@@ -11,6 +11,8 @@ import { chartOf } from './chart.js';
 import { bundleWebpage, ENTRANTS, installDotI } from './entrants.js';
 import { measureBacklog, measurePages } from './pages.js';
 import { type Groups, measureFanOut, measureShared } from './relations.js';
+import { countInstructions } from './replay/instructions.js';
+import { recordingOf } from './replay/recording.js';
 import { type Figures, range, Rig } from './rig.js';
 import { measureShare, measureSlowCalls } from './sharding.js';
 import { measureLease } from './shared-lease.js';
@@ -21,6 +23,7 @@ interface Options {
   readonly entrants: (keyof typeof ENTRANTS)[];
   readonly chart?: string;
   readonly profile?: string;
+  readonly recording?: string;
 }
 
 type Rows = Record<string, () => Promise<Figures>>;
@@ -49,7 +52,7 @@ function timeHelp(): Promise<Figures> {
   return Promise.resolve({ 'median ms': percentile(times, 50) });
 }
 
-function casesFor({ size, entrants, profile }: Options): Record<string, Rows> {
+function casesFor({ size, entrants, profile, recording }: Options): Record<string, Rows> {
   const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile)}`] : [];
   const on = (sample: string, task: (rig: Rig) => Promise<Figures>) => () => Rig.run(sample, flags, task);
   const shared = (groups: Groups) => on('user-groups', (rig) => measureShared(rig, groups));
@@ -57,6 +60,7 @@ function casesFor({ size, entrants, profile }: Options): Record<string, Rows> {
     pages: Object.fromEntries(
       entrants.map((name) => [name, on('webpage', (rig) => measurePages(rig, ENTRANTS[name], size))]),
     ),
+    instructions: { tender: async () => countInstructions(await recordingOf(size, recording)) },
     backlog: { [`${size} pages`]: on('webpage', (rig) => measureBacklog(rig, size)) },
     shared: {
       '500 groups of 20, 2000 users': shared({ groups: 500, members: 20, users: 2000 }),
@@ -98,6 +102,7 @@ await new Command('npm run bench --')
   .addArgument(
     new Argument('[cases...]', 'all unless given').choices([
       'pages',
+      'instructions',
       'backlog',
       'shared',
       'fan-out',
@@ -112,5 +117,6 @@ await new Command('npm run bench --')
   .addOption(new Option('--entrants <names...>', 'who runs the pages case').choices(entrants).default(entrants))
   .option('--chart <file>', 'draws the pages case as SVG')
   .option('--profile <folder>', 'writes CPU profiles of the operators')
+  .option('--recording <file>', 'keeps the traffic of the instructions case, or reuses it')
   .action(bench)
   .parseAsync();

@@ -2,7 +2,7 @@ import { percentile } from '../statistics.js';
 import type { Entrant } from './entrants.js';
 import { type Figures, range, type Rig } from './rig.js';
 
-const KINDS = ['WebPage', 'ConfigMap', 'Deployment', 'Service'];
+export const KINDS = ['WebPage', 'ConfigMap', 'Deployment', 'Service'];
 const CHANGES = 200;
 
 export async function createPages(rig: Rig, pages: number): Promise<void> {
@@ -22,20 +22,20 @@ export async function measurePages(rig: Rig, entrant: Entrant, pages: number): P
   const operator = await entrant(rig);
   await rig.converged(operator);
   const seconds = (performance.now() - start) / 1000;
-  await rig.idle(operator);
+  await operator.idle();
   const { cpuSeconds } = operator;
   const { writes } = await sinceStart();
 
   const latencies: number[] = [];
   for (const index of range(Math.min(pages, CHANGES)))
     latencies.push(await rig.timeChange(operator, 'WebPage', `page-${index}`, { html: 'edited' }));
-  await rig.idle(operator);
+  await operator.idle();
   const { peakMebibytes } = operator;
   await operator.stop();
 
   const sinceRestart = await rig.count(KINDS);
   const restarted = await entrant(rig);
-  await rig.idle(restarted);
+  await restarted.idle();
   const restartCpu = restarted.cpuSeconds;
   await restarted.stop();
   return {

@@ -26,7 +26,7 @@ export async function measureShared(rig: Rig, { groups, members, users }: Groups
   const operator = rig.startSample();
   await rig.converged(operator);
   const seconds = (performance.now() - start) / 1000;
-  await rig.idle(operator);
+  await operator.idle();
   const figures = {
     'converge s': seconds,
     'CPU s': operator.cpuSeconds,
@@ -43,7 +43,7 @@ export async function measureShared(rig: Rig, { groups, members, users }: Groups
 
   const sinceRestart = await rig.count(['User', 'UserGroup']);
   const restarted = rig.startSample();
-  await rig.idle(restarted);
+  await restarted.idle();
   await restarted.stop();
   return { ...figures, 'restart writes': (await sinceRestart()).writes };
 }
@@ -62,14 +62,14 @@ export async function measureFanOut(rig: Rig, primaries: number): Promise<Figure
   await rig.followPrimaries();
   const operator = rig.startSample();
   await rig.converged(operator);
-  await rig.idle(operator);
+  await operator.idle();
 
   const figures: Figures = {};
   for (const [label, name] of Object.entries({ one: 'input-0', all: 'common' })) {
     const since = await rig.count(['Benchmark']);
     const before = operator.cpuSeconds;
     await rig.patch('ConfigMap', name, { data: { edited: 'yes' } });
-    await rig.idle(operator);
+    await operator.idle();
     figures[`read by ${label}: requests`] = (await since()).requests;
     figures[`read by ${label}: CPU s`] = operator.cpuSeconds - before;
   }

@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { KubernetesObject, ResourceType } from '../../../core/src/index.js';
 import { Informer, mapBounded, type ServerClient } from '../../../core/src/internal.js';
@@ -60,7 +59,7 @@ export class Rig {
 
   /** With default settings. */
   startSample(main?: string): Program {
-    return this.sample.start(this.kubeconfig, {}, this.nodeFlags, main);
+    return this.sample.start(this.kubeconfig, {}, { nodeFlags: this.nodeFlags, main });
   }
 
   async createAll(kind: string, objects: readonly (readonly [name: string, body: object])[]): Promise<void> {
@@ -100,11 +99,6 @@ export class Rig {
     const { generation = 0 } = (await this.patch(kind, name, { spec })).metadata;
     await this.#until(() => (this.#generations.get(name)?.observed ?? 0) >= generation, operator);
     return performance.now() - start;
-  }
-
-  /** Resolves after two seconds in which the operator has used next to no CPU. */
-  async idle(operator: Program): Promise<void> {
-    for (let before = -Infinity; operator.cpuSeconds - before > 0.03; await sleep(2000)) before = operator.cpuSeconds;
   }
 
   /** Gives a function that says how many requests on these kinds the API server has counted since. */

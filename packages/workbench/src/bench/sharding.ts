@@ -14,14 +14,16 @@ type Replicas = [Program, ...Program[]];
 /** One replica runs without sharding. Resolves when several have even shares. */
 async function startReplicas(rig: Rig, count: number, main?: string): Promise<Replicas> {
   const variables = { OPERATOR_SHARDING__ENABLED: String(count > 1) };
-  const replicas = range(count).map(() => rig.sample.start(rig.kubeconfig, variables, rig.nodeFlags, main)) as Replicas;
+  const replicas = range(count).map(() =>
+    rig.sample.start(rig.kubeconfig, variables, { nodeFlags: rig.nodeFlags, main }),
+  ) as Replicas;
   const heldBy = ({ output }: Program) => Number([...output.matchAll(/Holding (\d+) of/g)].at(-1)?.[1]);
   await eventually(() => {
     const isReady = (replica: Program) =>
       replica.output.includes('has started') && (count === 1 || Math.abs(heldBy(replica) - 256 / count) < 1);
     if (!replicas.every(isReady)) throw new Error(`The replicas have not divided the work:\n${replicas[0].output}`);
   });
-  await Promise.all(replicas.map((replica) => rig.idle(replica)));
+  await Promise.all(replicas.map((replica) => replica.idle()));
   return replicas;
 }
 
@@ -33,7 +35,7 @@ async function timeMove(rig: Rig, leaver: Program, survivor: Program, signal: No
     range(PROBES).map((index) => rig.timeChange(survivor, 'WebPage', `page-${index}`, { html: signal })),
   );
   const seconds = (performance.now() - start) / 1000;
-  await rig.idle(survivor);
+  await survivor.idle();
   return seconds;
 }
 
@@ -44,7 +46,7 @@ export async function measureShare(rig: Rig, count: number, pages: number): Prom
   await createPages(rig, pages);
   const [survivor, stopped, crashed] = replicas;
   await rig.converged(survivor);
-  await Promise.all(replicas.map((replica) => rig.idle(replica)));
+  await Promise.all(replicas.map((replica) => replica.idle()));
   const peak = Math.max(...replicas.map(({ peakMebibytes }) => peakMebibytes));
   const figures: Figures = {
     'CPU s': Math.max(...replicas.map(({ cpuSeconds }) => cpuSeconds)),

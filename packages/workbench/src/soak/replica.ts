@@ -71,7 +71,7 @@ export class Replica {
 
   #start(): Program {
     const variables = { ...VARIABLES, OPERATOR_SHARDING__ENABLED: String(this.isSharded) };
-    const program = this.sample.start(this.proxy.kubeconfig, variables, NODE_FLAGS);
+    const program = this.sample.start(this.proxy.kubeconfig, variables, { nodeFlags: NODE_FLAGS });
     this.#isKilled = false;
     program.onOutput = (text) => {
       for (const [, heap, sockets] of text.matchAll(/^probe (\S+) (\d+)$/gm))
