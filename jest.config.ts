@@ -22,6 +22,7 @@ const config: Config = {
   moduleNameMapper: {
     '^kube-tender$': '<rootDir>/packages/core/src/index.ts',
     '^kube-tender/kinds$': '<rootDir>/packages/core/src/kinds.ts',
+    '^kube-tender/bundles$': '<rootDir>/packages/core/src/bundles.ts',
     '^kube-tender/schemas$': '<rootDir>/packages/core/src/schemas.ts',
     '^kube-tender/testing$': '<rootDir>/packages/testing/src/index.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',

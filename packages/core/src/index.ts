@@ -1,5 +1,6 @@
 import 'reflect-metadata';
 
+export { BundleDependent, type BundleObject } from './api/bundle.js';
 export {
   type Admission,
   AdmissionConfiguration,

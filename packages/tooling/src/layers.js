@@ -17,6 +17,7 @@ const LAYERS = [
   'cache',
   'cluster',
   'config',
+  'manifests',
   'inject',
   'spec',
   'apply',
@@ -26,7 +27,13 @@ const LAYERS = [
   'serve',
   'operator',
 ];
-const PUBLIC = ['kube-tender', 'kube-tender/kinds', 'kube-tender/schemas', 'kube-tender/testing'];
+const PUBLIC = [
+  'kube-tender',
+  'kube-tender/bundles',
+  'kube-tender/kinds',
+  'kube-tender/schemas',
+  'kube-tender/testing',
+];
 
 /** What only one module of the SDK may import. @type {Record<string, (edge: Edge) => boolean>} */
 const CONFINED = {

@@ -16,6 +16,8 @@ export interface DependentDescription {
   readonly class: string | undefined;
   /** Absent outside Kubernetes, and for a controller that is switched off, whose dependents are not built. */
   readonly resource: string | undefined;
+  /** A bundle has these in place of a resource. */
+  readonly kinds?: readonly string[];
   readonly dependsOn: readonly string[];
   /** Which of existsWhen, readyWhen and deletedWhen it has. */
   readonly conditions: readonly string[];
@@ -68,7 +70,7 @@ export function descriptionOf({ spec, wiring, configuration }: Assembly): Descri
     enabled: controller.enabled,
     dependents: controller.dependents.map((dependent) =>
       describeDependent(
-        wired.find((each) => each.spec === dependent) ?? { spec: dependent, resource: dependent.resource },
+        wired.find((each) => each.spec === dependent) ?? { spec: dependent, resource: dependent.resource, kinds: [] },
       ),
     ),
   }));
@@ -92,12 +94,17 @@ function describeVersions(type: ResourceType): ControllerDescription['versions']
   return older.length > 0 ? { current: type.version, older } : undefined;
 }
 
-function describeDependent({ spec, resource }: Pick<WiredDependent, 'spec' | 'resource'>): DependentDescription {
+function describeDependent({
+  spec,
+  resource,
+  kinds,
+}: Pick<WiredDependent, 'spec' | 'resource' | 'kinds'>): DependentDescription {
   return {
     name: spec.name,
     role: spec.role,
     class: spec.class?.name,
     resource: resource && qualifiedName(resource),
+    ...(!resource && kinds.length > 0 && { kinds: kinds.map(qualifiedName) }),
     dependsOn: spec.dependsOn,
     conditions: (['existsWhen', 'readyWhen', 'deletedWhen'] as const).filter((condition) => spec[condition]),
   };

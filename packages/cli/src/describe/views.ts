@@ -19,7 +19,11 @@ function controllerLines(controller: ControllerDescription): string[] {
   const rows = dependents.map((dependent, index) => [
     `${index + 1}. ${dependent.name}`,
     dependent.role,
-    ...[dependent.resource, dependent.dependsOn.join(', '), dependent.conditions.join(', ')].map((cell) => cell || '-'),
+    ...[
+      dependent.kinds?.join(', ') ?? dependent.resource,
+      dependent.dependsOn.join(', '),
+      dependent.conditions.join(', '),
+    ].map((cell) => cell || '-'),
   ]);
   return [
     `Controller ${name} (${controller.class}) reconciles ${resource}${enabled ? '' : ', but is switched off'}`,

@@ -1,5 +1,11 @@
+import type { KubernetesObject } from '../resource/object.js';
+import type { ResourceType } from '../resource/resource-type.js';
+
 /** Protects what a third party writes into one of our objects. Made by `keep`. */
-export type KeepRule<R> =
+export type KeepRule<R> = {
+  /** In a bundle: the one kind that it applies to. */
+  readonly resource?: ResourceType;
+} & (
   | { readonly kind: 'field'; readonly select: (object: R) => unknown }
   | {
       readonly kind: 'items';
@@ -7,7 +13,8 @@ export type KeepRule<R> =
       readonly isTheirs: (item: never) => boolean;
       /** Set when `select` gives the parents of the lists, and not a list itself. */
       readonly nested?: Omit<NestedItems<never, unknown>, 'isTheirs'>;
-    };
+    }
+);
 
 /** Others' items in a list that each item of an outer list, its parent, has. */
 interface NestedItems<Parent, Item> {
@@ -43,5 +50,13 @@ export const keep = {
   /** Sets a field only while it is absent: replicas under an autoscaler, or a generated password. */
   field<R>(select: (object: R) => unknown): KeepRule<R> {
     return { kind: 'field', select };
+  },
+
+  /** Limits a rule of a bundle to the objects of one kind, whose type it then has. */
+  ofKind<R extends KubernetesObject>(
+    resource: ResourceType<R>,
+    rule: NoInfer<KeepRule<R>>,
+  ): KeepRule<KubernetesObject> {
+    return { ...(rule as KeepRule<KubernetesObject>), resource };
   },
 };

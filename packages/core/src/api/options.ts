@@ -171,10 +171,17 @@ export type WatchOptions<P extends KubernetesObject, R extends KubernetesObject>
 
 export type PrimaryOf<D> = D extends DependentOf<infer P extends KubernetesObject, unknown> ? P : never;
 
-type KindOf<D> = D extends { resource: ResourceType<infer R extends KubernetesObject> } ? R : never;
+type KindOf<D> = D extends { resource: ResourceType<infer R extends KubernetesObject> }
+  ? R
+  : D extends { isKeptOnDeletion: unknown }
+    ? KubernetesObject
+    : never;
 
 /** A shared dependent takes no conditions: another owner's reconciliation would write this owner's part anyway. */
 type Unconditional = { readonly dependsOn?: never; readonly existsWhen?: never };
+
+type BundleOptions<P extends KubernetesObject> = Pick<SourceOptions, 'namespaces'> &
+  Omit<WriteOptions<P, KubernetesObject>, 'keep'>;
 
 type RoleOptions<D extends AnyDependent, P extends KubernetesObject> = D extends {
   resource: ResourceType<infer R extends KubernetesObject>;
@@ -185,7 +192,9 @@ type RoleOptions<D extends AnyDependent, P extends KubernetesObject> = D extends
         : D extends { contribute: unknown }
           ? Omit<WriteOptions<KubernetesObject, R>, 'keep'> & PollOptions & Unconditional
           : ReadOptions<P, R> & RequiredOptions)
-  : PollOptions & DeletionOptions<P, ValueOf<D>> & Pick<OwnedOptions<never>, 'keepOnDeletion'>;
+  : (D extends { isKeptOnDeletion: unknown } ? BundleOptions<P> : PollOptions) &
+      DeletionOptions<P, ValueOf<D>> &
+      Pick<OwnedOptions<never>, 'keepOnDeletion'>;
 
 /** The options of `@Dependent`. Which ones exist follows from the class that the dependent extends. */
 export type DependentOptions<C extends Class<AnyDependent>> = WorkflowOptions<

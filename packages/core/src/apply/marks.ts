@@ -20,6 +20,8 @@ export const HASH_ANNOTATION = 'kube-tender/hash';
 export const OWNERS_ANNOTATION = 'kube-tender/owners';
 /** Annotation on a primary: JSON, the ids that outside systems generated for it. */
 export const EXTERNAL_IDS_ANNOTATION = 'kube-tender/external-ids';
+/** Annotation on a primary: JSON, the kinds and namespaces in which its bundles have objects. */
+export const BUNDLES_ANNOTATION = 'kube-tender/bundles';
 /** Annotation on a primary, set by users: `true` stops its reconciliation. */
 export const PAUSED_ANNOTATION = 'kube-tender/paused';
 
@@ -46,6 +48,11 @@ export function asOwner({ apiVersion, kind, metadata: { namespace, name, uid } }
 /** The garbage collector deletes an object whose reference points into another namespace. */
 export function canReference(owner: Pick<Owner, 'namespace'>, objectNamespace: string | undefined): boolean {
   return owner.namespace === undefined || owner.namespace === objectNamespace;
+}
+
+/** Whether the object is marked to go with this owner. A kept object names its owner only in an annotation. */
+export function isDeletedWith({ metadata: { uid } }: KubernetesObject, { metadata }: KubernetesObject): boolean {
+  return metadata.labels?.[OWNER_LABEL] === uid || Boolean(metadata.ownerReferences?.some((each) => each.uid === uid));
 }
 
 export function referenceTo({ apiVersion, kind, name, uid }: Owner, isController: boolean): OwnerReference {

@@ -79,6 +79,11 @@ export class Informer implements ShareListener {
     for (const resolve of this.#awaitingList.splice(0)) resolve();
   }
 
+  /** Lists an absent kind again without waiting for the next retry, since its CRD has just been written. */
+  lookForKind(): void {
+    if (this.state === 'absent') this.#interruption.abort();
+  }
+
   onShareGrown(): Promise<void> {
     this.#interruption.abort();
     return new Promise((resolve) => this.#awaitingList.push(resolve));

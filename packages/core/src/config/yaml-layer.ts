@@ -19,6 +19,10 @@ const MISTAKES: Partial<Record<ErrorCode, string>> = {
   MISSING_CHAR: 'a closing quote, a bracket, a comma or a colon is missing.',
 };
 
+export function describeYamlMistake(code: ErrorCode): string {
+  return MISTAKES[code] ?? `this is not valid YAML. ${INDENTATION}`;
+}
+
 const MOST_ALIASES = 100;
 const MOST_VALUES = 1_000_000;
 const MOST_MISTAKES = 10;
@@ -36,7 +40,7 @@ export function yamlLayer(file: string, text: string, problems: string[]): Layer
   }
   const mistakes = documents
     .flatMap(({ errors, warnings }) => [...errors, ...warnings])
-    .map(({ code, pos }) => `${at(pos[0])}: ${MISTAKES[code] ?? `this is not valid YAML. ${INDENTATION}`}`);
+    .map(({ code, pos }) => `${at(pos[0])}: ${describeYamlMistake(code)}`);
   const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
   if (second) mistakes.push(`${at(second.range[0])}: a second document starts here. Remove the "---" and merge them.`);
   if (document && mistakes.length === 0) mistakes.push(...checkNodes(document, at));

@@ -9,7 +9,7 @@ import type { Change } from '../cache/store.js';
 import type { ControllerSpec, OperatorSpec } from '../spec/specs.js';
 import type { WiredController } from '../spec/wired.js';
 import type { ControllerHandle, OperatorHandle } from '../dependents/controller-handle.js';
-import type { SharedByClass } from '../dependents/role.js';
+import type { CreateRunner, SharedByClass } from '../dependents/role.js';
 import { roleOf } from '../dependents/roles.js';
 import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
@@ -38,6 +38,7 @@ import { ALL_KEYS, type ClaimListener, type KeySet, type WorkClaim } from '../le
 export interface Siblings {
   readonly operatorSpec: OperatorSpec;
   readonly shared: SharedByClass;
+  readonly createRunner: CreateRunner;
   readonly preview: Preview | undefined;
   /** By the qualified name of a kind. */
   readonly verdicts: Map<string, Verdicts>;
@@ -98,7 +99,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     const trigger = this.trigger.bind(this);
     const stages = wired.dependents.map((dependent) => ({
       spec: dependent.spec,
-      runner: roleOf(dependent.spec).createRunner(dependent, this, siblings.shared),
+      runner: siblings.createRunner(dependent, this, siblings.shared),
     }));
     this.#workflow = new Workflow(stages, spec.parallel);
     this.#operatorSpec = siblings.operatorSpec;
@@ -216,7 +217,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     const ofCache = (view: CacheView, mayBeAbsent = false) =>
       ignored.some((type) => isOfType(type, view.type)) ? [] : view.problems({ mayBeAbsent });
     const sources = this.#workflow.stages.flatMap(({ spec, runner }) =>
-      runner.sources.flatMap(({ view }) => ofCache(view, spec.optional)),
+      runner.sources.flatMap(({ view }) => ofCache(view, spec.optional || roleOf(spec).mayLackCrds)),
     );
     return [...this.#scope.problems(), ...ofCache(this.primaries), ...sources];
   }

@@ -81,9 +81,9 @@ function isPredecessor(
 
 /** Whether the dependent whose mark it carries has been reconciled in this run, and no longer names it. */
 function isGivenUp(live: KubernetesObject, run: Run): boolean {
-  const desired = run.desired.get(markOf(live) ?? '');
+  const desired = run.desired.get(markOf(live) ?? '')?.find(({ type }) => isOfType(type, live));
   const key = keyOf(live.metadata);
-  return desired !== undefined && isOfType(desired.type, live) && !desired.objects.some((item) => item.key === key);
+  return desired !== undefined && !desired.objects.some((item) => item.key === key);
 }
 
 /** By its mark, which may be of a dependent that was renamed since, or by our field manager if that is lost too. */

@@ -17,6 +17,8 @@ export interface Role extends RoleDeclaration {
   readonly spansControllers?: true;
   /** Set if each object is one primary's, and so can be found by its marks with no call of the user's code. */
   readonly ownsObjects?: true;
+  /** Set if it may declare a kind whose CRD is missing, with no harm to the operator's readiness. */
+  readonly mayLackCrds?: true;
   /** Set if a replica cannot do its part with only its own share of the primaries. */
   readonly underSharding?: 'readsAllPrimaries' | 'staysOnLeader';
   /** Takes its kinds, matcher and mappers from the user's classes. */
@@ -26,10 +28,13 @@ export interface Role extends RoleDeclaration {
   permissions(wired: WiredDependent, controller: ControllerSpec): RolePermissions;
   /** Whether every primary needs the finalizer. A runner may also add it later, with `run.requireFinalizer`. */
   needsFinalizer?(spec: DependentSpec): boolean;
-  createRunner(wired: WiredDependent, controller: ControllerHandle, shared: SharedByClass): Runner;
+  /** With `load`, only an operator that has such a dependent imports the runner. */
+  readonly createRunner: CreateRunner | { load(): Promise<CreateRunner> };
   /** For `render`: asks the user's code what it wants, given what the test says exists. It must do no I/O. */
   desired?(wired: WiredDependent, run: Run, found: unknown): Promise<unknown>;
 }
+
+export type CreateRunner = (wired: WiredDependent, controller: ControllerHandle, shared: SharedByClass) => Runner;
 
 /** What RBAC must allow for all that a role's runner can send. */
 export interface RolePermissions {

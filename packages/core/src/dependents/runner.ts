@@ -31,8 +31,11 @@ export interface Run {
   readonly unknownInput: Unknown | undefined;
   /** Sets `unknownInput`, unless the primary is being deleted: its dependents then go whatever it reads. */
   noteUnknownInput(unknown: Unknown): void;
-  /** What each single or bulk dependent that has been reconciled in this run wants, by its mark. */
-  readonly desired: Map<string, { readonly type: ResourceType; readonly objects: readonly { readonly key: string }[] }>;
+  /** What each owned dependent that has been reconciled in this run wants of each of its kinds, by its mark. */
+  readonly desired: Map<
+    string,
+    readonly { readonly type: ResourceType; readonly objects: readonly { readonly key: string }[] }[]
+  >;
   /** Stores the controller's finalizer, unless it is there. */
   requireFinalizer(): Promise<void>;
   /** The primary as last seen or written. With `fresh`, as the server has it now. */

@@ -10,7 +10,7 @@ import type { OperatorSpec } from '../spec/specs.js';
 import { Controller } from '../controller/controller.js';
 import type { OperatorHandle, OutsideWriteHook } from '../dependents/controller-handle.js';
 import { SharedByClass } from '../dependents/role.js';
-import { roleOf } from '../dependents/roles.js';
+import { loadRunners, roleOf } from '../dependents/roles.js';
 import { keyOf, type ObjectKey } from '../resource/object.js';
 import { isOfType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import { StartupError } from '../support/errors.js';
@@ -113,7 +113,8 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
     redactor,
   };
   const shared = new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled));
-  const siblings = { operatorSpec: spec, shared, preview, verdicts: new Map() };
+  const createRunner = await loadRunners(wiring.controllers);
+  const siblings = { operatorSpec: spec, shared, createRunner, preview, verdicts: new Map() };
   const controllers = wiring.controllers.map(
     (wired) => new Controller(wired, operator, cluster, claim.ofKind(wired.spec.resource), log, siblings),
   );

@@ -1,13 +1,14 @@
 import { describe, expect, test } from '@jest/globals';
 import { Dependent, Watch } from 'kube-tender';
-import { ConfigMap, Secret } from 'kube-tender/kinds';
+import { manifest } from 'kube-tender/bundles';
+import { ConfigMap, Secret, Service } from 'kube-tender/kinds';
 import { withOperator } from 'kube-tender/testing';
 import { Cloud } from './cloud.js';
 import { deletionsOf, named } from './past-support.js';
 import { pools } from './shared-support.js';
-import { bulk, put, putFailing, readOnly, readyOf, single, Widget, widgets } from './support.js';
+import { bulk, bundle, put, putFailing, readOnly, readyOf, single, Widget, widgets } from './support.js';
 
-// Each role is the input of three dependents that would delete their objects if they took it for empty.
+// Each role is the input of four dependents that would delete their objects if they took it for empty.
 
 /** Makes the input's own code throw while `world.isBroken`. */
 const unlessBroken = (world, value) => {
@@ -18,12 +19,13 @@ const input = { metadata: { name: 'input' } };
 const roles = {
   single: (world) => single(ConfigMap, () => unlessBroken(world, input)),
   bulk: (world) => bulk(ConfigMap, () => unlessBroken(world, [input])),
+  bundle: (world) => bundle([Service, ConfigMap], () => unlessBroken(world, [manifest(ConfigMap, input)])),
   shared: (world) => pools({ contribute: () => unlessBroken(world, { input: 'word' }) }),
   'read-only': (world) => readOnly(ConfigMap, { references: () => unlessBroken(world, 'given') }),
   external: (world) => world.cloud.single({ byKey: true, desired: () => unlessBroken(world, { size: 1 }) }),
   'bulk-external': (world) => world.cloud.bulk({ desired: () => unlessBroken(world, { item: { size: 1 } }) }),
 };
-const inCluster = ['single', 'bulk', 'shared', 'read-only', 'watch'];
+const inCluster = ['single', 'bulk', 'bundle', 'shared', 'read-only', 'watch'];
 const everyRole = [...Object.keys(roles), 'watch'];
 
 const refuseInput = (status, filter) => (t) =>
@@ -46,7 +48,7 @@ const ways = [
   ],
   [
     'it waits for another, and one of its two namespaces is forbidden',
-    ['single', 'bulk', 'read-only'],
+    ['single', 'bulk', 'bundle', 'read-only'],
     (t, world) => {
       world.isClosed = true;
       refuseInput(403, ({ namespace }) => namespace === t.namespace)(t);
@@ -60,6 +62,9 @@ function declarations(role, world, outputs) {
   const isThere = (_primary, context) => Object.keys(read(context) ?? {}).length > 0;
   const Gate = single(Secret, () => ({ metadata: { name: 'gate' } }));
   const Items = bulk(Secret, (...call) => (isThere(...call) ? [{ metadata: { name: 'item' } }] : []));
+  const Bundle = bundle([Secret], (...call) =>
+    isThere(...call) ? [manifest(Secret, { metadata: { name: 'part' } })] : [],
+  );
   const Outside = outputs.bulk({ desired: (...call) => (isThere(...call) ? { item: { size: 1 } } : {}) });
   return [
     Dependent(Gate, { name: 'gate', readyWhen: () => !world.isClosed }),
@@ -71,6 +76,7 @@ function declarations(role, world, outputs) {
       single(Secret, () => ({ metadata: { name: 'conditional' } })),
       { name: 'conditional', existsWhen: isThere },
     ),
+    Dependent(Bundle, { name: 'bundle' }),
     Dependent(Outside, { name: 'outside' }),
   ];
 }

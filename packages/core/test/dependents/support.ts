@@ -1,6 +1,7 @@
 import { expect } from '@jest/globals';
 import {
   BulkDependent,
+  BundleDependent,
   ControllerConfiguration,
   defineResource,
   Dependent,
@@ -51,6 +52,7 @@ export function extend(Base, members) {
 export const single = (resource, desired, members = {}) =>
   extend(KubernetesDependent, { resource, desired, ...members });
 export const bulk = (resource, desired, members = {}) => extend(BulkDependent, { resource, desired, ...members });
+export const bundle = (kinds, desired, members = {}) => extend(BundleDependent, { kinds, desired, ...members });
 export const readOnly = (resource, members) => extend(ReadOnlyDependent, { resource, ...members });
 
 /** A dependent that is whatever the Widget's `spec.object` says. */

@@ -1,4 +1,5 @@
 import {
+  type BundleObject,
   DependentsError,
   type Desired,
   type KubernetesObject,
@@ -30,13 +31,17 @@ type OneOrMany<D extends AnyDependent, T> = ValueOf<D> extends readonly unknown[
 
 type FoundBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends KubernetesObject> }
   ? OneOrMany<D, Sketch<R>>
-  : ValueOf<D>;
+  : D extends { isKeptOnDeletion: unknown }
+    ? BundleObject[]
+    : ValueOf<D>;
 
 type DesiredBy<D extends AnyDependent> = D extends { resource: ResourceType<infer R extends KubernetesObject> }
   ? OneOrMany<D, Desired<R>>
-  : D extends { desired(...args: never[]): infer Wanted }
-    ? Awaited<Wanted> | undefined
-    : never;
+  : D extends { isKeptOnDeletion: unknown }
+    ? BundleObject[]
+    : D extends { desired(...args: never[]): infer Wanted }
+      ? Awaited<Wanted> | undefined
+      : never;
 
 interface Give {
   <D extends AnyDependent>(dependent: Class<D>, found: NoInfer<FoundBy<D>>): void;

@@ -1,4 +1,4 @@
-import { EXTERNAL_IDS_ANNOTATION } from '../../apply/marks.js';
+import { BUNDLES_ANNOTATION, EXTERNAL_IDS_ANNOTATION } from '../../apply/marks.js';
 import { isConflict } from '../../apply/object-writer.js';
 import { compact } from '../../cache/compact.js';
 import { hasCode, isAbsent } from '../../transport/errors.js';
@@ -146,6 +146,10 @@ function conditional(
 
 /** What users edit: all but the status and what the SDK or the server keeps. */
 function editable({ metadata, ...body }: KubernetesObject): object {
-  const annotations = { ...metadata.annotations, [EXTERNAL_IDS_ANNOTATION]: undefined };
+  const annotations = {
+    ...metadata.annotations,
+    [BUNDLES_ANNOTATION]: undefined,
+    [EXTERNAL_IDS_ANNOTATION]: undefined,
+  };
   return { ...body, status: undefined, labels: metadata.labels, annotations };
 }

@@ -11,6 +11,8 @@ export interface Wanted {
   readonly key: string;
   readonly target: ObjectKey;
   readonly desired: Desired<KubernetesObject>;
+  /** Set where `keepOnDeletion` differs between the objects of one dependent. */
+  readonly isKept?: boolean;
   /** The version of the object that `desired` was shown, on which the write is conditional. */
   readonly shown: KubernetesObject | undefined;
 }

@@ -2,6 +2,7 @@ import { isWrittenBy } from '../../apply/deletion.js';
 import {
   canReference,
   DEPENDENT_ANNOTATION,
+  isDeletedWith,
   markOf,
   OPERATOR_LABEL,
   OWNER_LABEL,
@@ -101,10 +102,7 @@ export class OwnedObjects {
   }
 
   straysOf(run: Run): KubernetesObject[] {
-    const { uid } = run.primary.metadata;
-    const isDeletable = ({ metadata }: KubernetesObject): boolean =>
-      metadata.labels?.[OWNER_LABEL] === uid || Boolean(metadata.ownerReferences?.some((owner) => owner.uid === uid));
-    return this.source.view.getAll(this.#straysByOwner.get(run.key)).filter(isDeletable);
+    return this.source.view.getAll(this.#straysByOwner.get(run.key)).filter((each) => isDeletedWith(run.primary, each));
   }
 
   /** No garbage collector follows up on annotated objects, so cleanup cannot trust a cache that may lag. */
@@ -126,9 +124,10 @@ export class OwnedObjects {
     for (const object of objects) {
       const { metadata } = object;
       const [taker] =
-        [...run.desired].find(
-          ([, { type, objects: wanted }]) =>
-            isOfType(type, object) && wanted.some(({ key }) => key === keyOf(metadata)),
+        [...run.desired].find(([, kinds]) =>
+          kinds.some(
+            ({ type, objects: wanted }) => isOfType(type, object) && wanted.some(({ key }) => key === keyOf(metadata)),
+          ),
         ) ?? [];
       if (taker === undefined) unwanted.push(object);
       else {

@@ -22,7 +22,7 @@ import { CONFLICT_ATTEMPTS, type ItemResult, ITEMS_AT_ONCE, report, summarise } 
 type Reread = Map<string, KubernetesObject | undefined>;
 
 /** `isUnseen` is set when the object could not be read, so that it may exist though the result has none. */
-type OwnedResult = ItemResult & { readonly isUnseen?: boolean };
+export type OwnedResult = ItemResult & { readonly isUnseen?: boolean };
 
 /** Single and bulk dependents: writes what `desired` gives, and deletes the primary's other objects of this dependent. */
 export class OwnedRunner implements Runner {
@@ -59,7 +59,7 @@ export class OwnedRunner implements Runner {
     for (let attempt = 1; ; attempt++) {
       const guess = this.#objects.likelyTargets(run).flatMap(({ metadata }) => lookup(keyOf(metadata)) ?? []);
       const wanted = await this.#desired.ask(run, guess, lookup);
-      run.desired.set(this.#claimant.mark, { type: this.type, objects: wanted });
+      run.desired.set(this.#claimant.mark, [{ type: this.type, objects: wanted }]);
       const pending = wanted.filter(({ key }) => !done.has(key));
       await mapBounded(pending, ITEMS_AT_ONCE, async (item) => {
         const result = await this.#sync(item, run, reread, attempt === CONFLICT_ATTEMPTS);
@@ -67,6 +67,23 @@ export class OwnedRunner implements Runner {
       });
       if (pending.every(({ key }) => done.has(key))) return this.#finish(wanted, done, run);
     }
+  }
+
+  get objects(): OwnedObjects {
+    return this.#objects;
+  }
+
+  /** For a bundle, which knows its objects beforehand and prunes them itself. */
+  write(items: readonly Omit<Wanted, 'shown'>[], run: Run): Promise<OwnedResult[]> {
+    const reread: Reread = new Map();
+    return mapBounded(items, ITEMS_AT_ONCE, async (item) => {
+      for (let attempt = 1; ; attempt++) {
+        const found = this.#objectAt(item.key, reread);
+        const shown = found && claimAlone(found, run, this.#claimant).action === 'write' ? found : undefined;
+        const result = await this.#sync({ ...item, shown }, run, reread, attempt === CONFLICT_ATTEMPTS);
+        if (result) return result;
+      }
+    });
   }
 
   async remove(run: Run, isCleanup: boolean): Promise<Step> {
@@ -116,14 +133,14 @@ export class OwnedRunner implements Runner {
   }
 
   /** No matcher may skip a change of ownership: the garbage collector would take an object that is now to be kept. */
-  #isOwnedAsWanted(live: KubernetesObject, run: Run): boolean {
-    return this.#objects.isWritten(live) && hasOwnership(live, this.#ownership(run, live.metadata.namespace));
+  #isOwnedAsWanted(live: KubernetesObject, run: Run, isKept?: boolean): boolean {
+    return this.#objects.isWritten(live) && hasOwnership(live, this.#ownership(run, live.metadata.namespace, isKept));
   }
 
-  #ownership({ key, primary }: Run, namespace: string | undefined): Ownership {
+  #ownership({ key, primary }: Run, namespace: string | undefined, isKept = this.wired.spec.keepOnDeletion): Ownership {
     const bucket = this.controller.isDivided ? bucketOf(key) : undefined;
     const maker = { operator: this.controller.operator.name, mark: this.#claimant.mark, bucket };
-    return soleOwnership(maker, asOwner(primary), namespace, this.wired.spec.keepOnDeletion);
+    return soleOwnership(maker, asOwner(primary), namespace, isKept);
   }
 
   /** Gives nothing if `desired` must be asked again, because the object was not what we thought. */
@@ -154,7 +171,7 @@ export class OwnedRunner implements Runner {
   }
 
   async #write(
-    { key, target, desired, shown }: Wanted,
+    { key, target, desired, shown, isKept = this.wired.spec.keepOnDeletion }: Wanted,
     subject: string,
     run: Run,
     reread: Reread,
@@ -167,12 +184,13 @@ export class OwnedRunner implements Runner {
     if (claim?.action === 'refuse') throw new Error(claim.reason);
     if (claim?.action === 'wait') return { subject, waiting: claim.reason };
     if (shown?.metadata.deletionTimestamp) return { subject, waiting: `${subject} is being deleted` };
-    const mayAsk = shown && spec.role === 'bulk' && typeof matcher === 'object' && this.#isOwnedAsWanted(shown, run);
+    const mayAsk =
+      shown && spec.role === 'bulk' && typeof matcher === 'object' && this.#isOwnedAsWanted(shown, run, isKept);
     if (mayAsk && (await matcher.isCurrent?.(shown, primary, run.context))) return { subject, object: shown };
     const state = withCommonLabels(desiredState(this.type, desired, target), spec);
     requireSelected(state, spec);
-    if (!spec.keepOnDeletion && !canReference(primary.metadata, target.namespace)) await run.requireFinalizer();
-    const ownership = this.#ownership(run, target.namespace);
+    if (!isKept && !canReference(primary.metadata, target.namespace)) await run.requireFinalizer();
+    const ownership = this.#ownership(run, target.namespace, isKept);
     // An object that has appeared since `desired` was called makes this write, a creation, meet a conflict.
     let live = shown;
     if (live && claim?.formerController) {

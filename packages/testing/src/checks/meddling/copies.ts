@@ -4,7 +4,7 @@ import { eventually } from '../../eventually.js';
 import { titleOf } from '../state.js';
 import { Backup, manifestOf, standsAlone } from './backup.js';
 import type { Action, Step } from './step.js';
-import { survey, type Surveyed } from './survey.js';
+import { isKeptBy, survey, type Surveyed } from './survey.js';
 
 interface Copy {
   readonly path: string;
@@ -114,12 +114,13 @@ async function deletePrimary(step: Step, { path, object }: Copy): Promise<void> 
   await colleague.remove(path);
   await test.settled();
   const known = new Set(step.objects.map((each) => each.path));
-  const keptMarks = test.runtime.assembly.wiring.controllers.flatMap(({ spec, dependents }) =>
-    dependents.filter((each) => each.spec.keepOnDeletion).map((each) => `${spec.name}/${each.spec.name}`),
-  );
+  const hasKept = (mark: string, left: KubernetesObject) =>
+    test.runtime.assembly.wiring.controllers.some(({ spec, dependents }) =>
+      dependents.some((each) => mark === `${spec.name}/${each.spec.name}` && isKeptBy(each, left)),
+    );
   for (const left of await survey(test)) {
     const mark = markOf(left.object);
-    if (!known.has(left.path) && (mark === undefined || keptMarks.includes(mark))) await colleague.remove(left.path);
+    if (!known.has(left.path) && (mark === undefined || hasKept(mark, left.object))) await colleague.remove(left.path);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { KubernetesObject } from '../../../../core/src/index.js';
+import { BundleDependent, type KubernetesObject } from '../../../../core/src/index.js';
 import {
   isOfType,
   isPausedFor,
@@ -42,6 +42,11 @@ export async function survey(test: OperatorTest, ignored?: string): Promise<Surv
     .sort((a, b) => rank(a).localeCompare(rank(b)));
 }
 
+/** Whether the dependent never deletes this object of its own. */
+export function isKeptBy({ spec, instance }: WiredDependent, object: KubernetesObject): boolean {
+  return spec.keepOnDeletion || (instance instanceof BundleDependent && instance.isKeptOnDeletion(object));
+}
+
 function isPrimary({ runtime }: OperatorTest, object: KubernetesObject): boolean {
   const key = keyOf(object.metadata);
   const isWatched = runtime.assembly.controllers.some(
@@ -68,7 +73,7 @@ function repairerOf(test: OperatorTest, object: KubernetesObject, all: readonly 
     const siblings = all.filter((each) => markOf(each) === mark && uidsOf(each).join() === uidsOf(object).join());
     const { ownsObjects, empty } = roleOf(dependent.spec);
     const isSet = ownsObjects && Array.isArray(empty);
-    const mayBeLeftOver = dependent.spec.keepOnDeletion && (isSet || siblings.length > 1);
+    const mayBeLeftOver = isKeptBy(dependent, object) && (isSet || siblings.length > 1);
     if (hasHadItsTurn && !mayBeLeftOver) return dependent;
   }
   return undefined;
