@@ -4,6 +4,8 @@ import type { KubernetesObject } from '../../resource/object.js';
 import type { BundleHolder } from '../../spec/webhooks.js';
 import type { ServiceKey } from './certificate-secret.js';
 
+const BUNDLE_MANAGER = 'tender-certificates';
+
 interface ClientConfig {
   readonly service?: Partial<ServiceKey>;
   readonly caBundle?: string;
@@ -36,11 +38,17 @@ export async function reviseBundles(
     if (bundle === undefined) return [];
     return [{ op: 'add', path: `${path}/clientConfig/caBundle`, value: Buffer.from(bundle).toString('base64') }];
   });
-  if (changes.length === 0) return;
-  const unchanged = {
-    op: 'replace',
-    path: '/metadata/resourceVersion',
-    value: holder.metadata.resourceVersion,
-  } as const;
-  await client.jsonPatch(type, { name }, [unchanged, ...changes], { signal });
+  const patch = ({ metadata }: KubernetesObject, operations: JsonPatch): Promise<KubernetesObject> => {
+    const unchanged = { op: 'replace', path: '/metadata/resourceVersion', value: metadata.resourceVersion } as const;
+    return client.jsonPatch(type, { name }, [unchanged, ...operations], { signal, fieldManager: BUNDLE_MANAGER });
+  };
+  const revised = changes.length > 0 ? await patch(holder, changes) : holder;
+  if (holder.webhooks) return;
+
+  // A bundle that has a manager outlives the rest of `spec.conversion`, and the server then refuses the apply that
+  // drops the conversion webhook. One that has none stays through every other apply, and goes with that one.
+  const entries = revised.metadata.managedFields ?? [];
+  const others = entries.filter(({ manager }) => manager !== BUNDLE_MANAGER);
+  if (others.length > 0 && others.length < entries.length)
+    await patch(revised, [{ op: 'replace', path: '/metadata/managedFields', value: others }]);
 }
