@@ -123,6 +123,21 @@ test('an edit or a deletion during the migration stands, and an object that fail
   });
 });
 
+test('an object that is deleted just before it is stored anew does not come back', () => {
+  const { first, both } = buildsOf('deleted');
+  return afterV1(first, async (t) => {
+    await deploy(t, both);
+    const racing = new Proxy(t.client, {
+      get(client, method) {
+        if (method !== 'apply') return client[method].bind(client);
+        return (type, object, options) => t.delete(type, 'a').then(() => client.apply(type, object, options));
+      },
+    });
+    expect((await migrate(t, both, undefined, racing)).failures).toEqual([]);
+    expect(await t.list(both)).toEqual([]);
+  });
+});
+
 test('migrate needs the build to be deployed, and a cluster that is named', async () => {
   const { first, both } = buildsOf('early');
   await afterV1(first, (t) => expect(migrate(t, both)).rejects.toThrow(/as v1, and this build as v2\. Deploy it/));
