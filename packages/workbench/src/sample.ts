@@ -79,6 +79,12 @@ export class Sample {
     return this.crds.map(qualifiedName);
   }
 
+  /** Where its webhooks are served. */
+  get webhookSite(): LoopbackWebhooks['site'] {
+    if (!this.#webhooks) throw new Error(`${this.name} is not installed.`);
+    return this.#webhooks.site;
+  }
+
   /** Resolves once the API server can call the webhooks of the started sample, and at once if it has none. */
   async untilWebhooksAnswer(): Promise<void> {
     await this.#webhooks?.untilCalled();

@@ -18,7 +18,7 @@ export async function describe(module: string | undefined, { profile, output }: 
   // Before the files are read: the schema is most wanted while they are wrong.
   if (output === 'schema') return print(dataText(await configurationSchema(definition), 'json'));
   const assembly = await inspect(definition, withProfile(process.env, profile));
-  tellOfCrdWarnings(assembly.wiring.controllers);
+  tellOfCrdWarnings(assembly);
   const description = descriptionOf(assembly);
   if (output === 'text') print(descriptionText(description));
   else print(output === 'mermaid' ? mermaidGraph(description) : dataText(description, output));

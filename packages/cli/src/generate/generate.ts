@@ -32,9 +32,9 @@ export async function generate(module: string | undefined, flags: GenerateFlags)
   // The Pod will not have this shell's variables, and the output must be the same on every machine.
   const env = withProfile({}, flags.profile, 'prod');
   const assembly = await inspect(definition, env);
-  checkOneVersionEach(assembly.wiring.controllers);
+  checkOneVersionEach(assembly);
   const installation = installationOf(assembly, { ...flags, version: packageIn('.').version });
-  tellOfCrdWarnings(assembly.wiring.controllers);
+  tellOfCrdWarnings(assembly);
   const output = layOut(installation);
   const revision = await revise(folder, output, installation.crds);
   const { writes, removals, foreign, breaking } = revision;

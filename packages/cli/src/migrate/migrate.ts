@@ -21,7 +21,7 @@ export async function migrate(module: string | undefined, flags: MigrateFlags): 
   if (!flags.context && !flags.kubeconfig)
     throw new Error('tender migrate writes to a cluster, so name it with --context or --kubeconfig.');
   const assembly = await inspect(await loadCurrentOperator(module), withProfile(process.env, flags.profile, 'prod'));
-  checkOneVersionEach(assembly.wiring.controllers);
+  checkOneVersionEach(assembly);
   const types = definedResources(assembly.wiring.controllers, assembly.spec.admissions);
   if (types.length === 0) print('This operator defines no kind, so there is nothing to migrate.');
   return withCluster(flags, async (client) => {

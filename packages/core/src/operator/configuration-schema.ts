@@ -1,6 +1,6 @@
 import { StartupError } from '../support/errors.js';
 import type { JsonObject } from '../support/json.js';
-import { outlineAdmissions } from '../spec/admissions.js';
+import { outlineAdmissions } from '../spec/admission-outlines.js';
 import { outlineControllers } from '../spec/declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { dataKeys, type Leaf, Section } from '../config/fields.js';

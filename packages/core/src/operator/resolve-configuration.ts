@@ -1,5 +1,6 @@
 import { StartupError } from '../support/errors.js';
-import { type AdmissionOutline, outlineAdmissions } from '../spec/admissions.js';
+import { outlineAdmissions } from '../spec/admission-outlines.js';
+import type { AdmissionOutline } from '../spec/admissions.js';
 import { type ControllerOutline, outlineControllers } from '../spec/declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type ConfigurationEntry, listEntries } from '../spec/entries.js';

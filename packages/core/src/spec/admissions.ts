@@ -15,7 +15,9 @@ import type { SpecInputs } from './spec-builder.js';
 import { ADMISSION_OPTIONS } from './webhook-options.js';
 
 /** It has a controller's shape, with no dependents. */
-export type AdmissionOutline = ControllerOutline;
+export interface AdmissionOutline extends ControllerOutline {
+  build(inputs: SpecInputs): AdmissionSpec;
+}
 
 export interface AdmissionSpec extends ValuesOf<typeof ADMISSION_OPTIONS> {
   readonly name: string;
@@ -29,7 +31,7 @@ export interface AdmissionSpec extends ValuesOf<typeof ADMISSION_OPTIONS> {
 
 export type AdmissionPhase = 'mutate' | 'validate';
 
-export async function outlineAdmissions(
+export async function outlineAdmissionClasses(
   { registrations }: OperatorDefinition,
   problems: string[],
 ): Promise<AdmissionOutline[]> {
@@ -68,10 +70,19 @@ function outlineAdmission(type: Class, earlier: readonly AdmissionOutline[]): Ad
   const twin = earlier.find((other) => normalizedKey(other.name) === normalizedKey(name));
   if (twin) return `${nameOf(twin.class)} is named "${twin.name}" too. Set another name in @AdmissionConfiguration.`;
   const code = [{ source: `@AdmissionConfiguration on ${nameOf(type)}`, options }];
-  return { name, class: type, resource, permissions: permissions as Permission[], code, dependents: [] };
+  const outline: AdmissionOutline = {
+    name,
+    class: type,
+    resource,
+    permissions: permissions as Permission[],
+    code,
+    dependents: [],
+    build: (inputs) => buildAdmission(inputs, outline),
+  };
+  return outline;
 }
 
-export function buildAdmission(inputs: SpecInputs, outline: AdmissionOutline): AdmissionSpec {
+function buildAdmission(inputs: SpecInputs, outline: AdmissionOutline): AdmissionSpec {
   const { layout, layers, graph, filler, problems } = inputs;
   const { name, class: type, resource, permissions } = outline;
   const path = ['admission', name];

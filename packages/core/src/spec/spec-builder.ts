@@ -1,5 +1,4 @@
 import { qualifiedName } from '../resource/resource-type.js';
-import { buildAdmission } from './admissions.js';
 import { type ControllerOutline, type DependentOutline, findDependent, isResourceType } from './declarations.js';
 import type { Layers, Path } from '../config/layers.js';
 import type { Layout } from './layout.js';
@@ -37,7 +36,7 @@ export function buildOperator(inputs: SpecInputs, outlines: readonly ControllerO
   const controllers = outlines.map((outline) => buildController(inputs, outline));
   const running = controllers.filter(({ enabled }) => enabled);
   problems.push(...finalizerProblems(running));
-  const admissions = layout.admissions.map((outline) => buildAdmission(inputs, outline));
+  const admissions = layout.admissions.map((outline) => outline.build(inputs));
   const scoped = [...running, ...admissions.filter(({ enabled }) => enabled)].flatMap(classesOfController);
   const services = graph.providersInUse([...controllers, ...admissions]);
   problems.push(...graph.problems([...scoped, ...services]));

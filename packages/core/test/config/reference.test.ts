@@ -1,15 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
+import { Pod } from 'kube-tender/kinds';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { configurationSchema } from '../../src/operator/configuration-schema.js';
+import { admitting } from '../webhooks/fixtures.js';
 import { define, load } from './fixtures.js';
 
 const page = readFileSync(new URL('../../../../docs/configuration.md', import.meta.url), 'utf8');
 const schema = await configurationSchema(define());
 
-function rowsUnder(heading) {
-  const [, section] = page.split(`\n### ${heading}\n`);
+function rowsUnder(heading, text = page) {
+  const [, section] = text.split(`## ${heading}\n`);
   const rows = section.split('\n#')[0].matchAll(/^\| `([\w.]+)` +\| (?:`(.*?)`)? *\|/gm);
   return Object.fromEntries([...rows].map(([, key, fallback]) => [key, fallback ?? '']));
 }
@@ -41,4 +43,11 @@ test("the reference's example is accepted by the operator and by the schema", as
   ]) {
     expect(validator.safeParse(parse(wrong)).success).toBe(false);
   }
+});
+
+test('the admission page has every option of an admission class, with its default', async () => {
+  const { admission } = (await configurationSchema(admitting({ resource: Pod }).definition)).properties;
+  const { settings: _, ...options } = admission.properties.rules.properties;
+  const text = readFileSync(new URL('../../../../docs/admission.md', import.meta.url), 'utf8');
+  expect(rowsUnder('Options', text)).toEqual(Object.fromEntries(defaultsOf(options)));
 });

@@ -35,3 +35,17 @@ test("an object that cannot be converted is named, and the converter's error sta
     await t.delete(V2, 'unlucky');
   });
 });
+
+test('an operator starts on objects that are stored in an older version', () => {
+  const { V1, V2, operator } = crates('stored.webhooks.example.com');
+  return withOperator(
+    admitting({ resource: V1 }, { validate() {} }),
+    async (earlier) => {
+      await earlier.apply(V1, 'a', { spec: { count: 3 } });
+      const key = { name: 'a', namespace: earlier.namespace };
+      const reconciled = await withOperator(operator, (t) => t.reconciled(V2, key), { isolate: false });
+      expect(reconciled.spec).toEqual({ size: { count: 3 } });
+    },
+    { start: false },
+  );
+});

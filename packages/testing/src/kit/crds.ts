@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import {
+  ApiError,
   type Client,
   type CrdManifest,
   customResourceDefinition,
@@ -17,21 +19,24 @@ export function definedResources(
   controllers: readonly WiredController[],
   admissions: readonly AdmissionSpec[] = [],
 ): DefinedResource[] {
-  const admitted = admissions
-    .filter(({ enabled }) => enabled)
-    .flatMap(({ resource, permissions }) => [resource, ...permissions.map((each) => each.resource)]);
-  const uses = [...admitted.filter(isDefined), ...usesOfDefinedResources(controllers)];
+  const uses = usesOfDefinedResources(controllers, admissions);
   return [...new Map(uses.map((type) => [qualifiedName(type), type])).values()];
 }
 
 /** The same, as often as each is used. */
-export function usesOfDefinedResources(controllers: readonly WiredController[]): DefinedResource[] {
+export function usesOfDefinedResources(
+  controllers: readonly WiredController[],
+  admissions: readonly AdmissionSpec[],
+): DefinedResource[] {
+  const admitted = admissions
+    .filter(({ enabled }) => enabled)
+    .flatMap(({ resource, permissions }) => [resource, ...permissions.map((each) => each.resource)]);
   const all = controllers.flatMap(({ spec, dependents }): ResourceType[] => [
     spec.resource,
     ...dependents.flatMap(({ kinds }) => kinds),
     ...spec.permissions.map(({ resource }) => resource),
   ]);
-  return all.filter(isDefined);
+  return [...admitted, ...all].filter(isDefined);
 }
 
 /** Applies the CRDs and waits until their kinds are served. True if any of them was new. */
@@ -48,8 +53,16 @@ export async function installCrds(
     if (!crd.spec.conversion && present?.metadata.labels?.[LOOPBACK_LABEL])
       await client.patch(CustomResourceDefinition, key, { spec: { conversion: { strategy: 'None', webhook: null } } });
     await client.apply(CustomResourceDefinition, crd);
-    await eventually(() => client.list(type, { fieldSelector: 'metadata.name=-' }));
+    await eventually(() => assertServed(client, type));
     return !present;
   };
   return (await Promise.all(types.map(install))).includes(true);
+}
+
+/** It asks for an object that does not exist, since a list could need a conversion webhook that is not up yet. */
+async function assertServed(client: Client, type: DefinedResource): Promise<void> {
+  const key = { name: randomUUID(), namespace: type.scope === 'Namespaced' ? 'default' : undefined };
+  await client.patch(type, key, {}, { dryRun: true }).catch((error: unknown) => {
+    if (!(error instanceof ApiError && error.objectName === key.name)) throw error;
+  });
 }

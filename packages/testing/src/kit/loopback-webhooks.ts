@@ -32,7 +32,7 @@ const START_TIMEOUT = 60_000;
 /** Has a local API server call an operator's webhooks on loopback, through a Service that stands for localhost. */
 export class LoopbackWebhooks {
   readonly webhooks: Webhooks | undefined;
-  readonly #site: WebhookSite<string>;
+  readonly site: WebhookSite<string>;
 
   constructor(
     private readonly client: Client,
@@ -44,7 +44,7 @@ export class LoopbackWebhooks {
   ) {
     this.webhooks = webhooksOf(spec, wiring.controllers);
     const { name } = spec.webhooks;
-    this.#site = {
+    this.site = {
       operator: spec.name,
       name,
       namespace,
@@ -56,7 +56,7 @@ export class LoopbackWebhooks {
 
   /** What an operator in another process needs, to serve where the API server will call. */
   get variables(): Record<string, string> {
-    const { name, namespace, port } = this.#site;
+    const { name, namespace, port } = this.site;
     if (!this.webhooks) return {};
     return {
       OPERATOR_WEBHOOKS__NAME: name,
@@ -69,7 +69,7 @@ export class LoopbackWebhooks {
   /** As `installCrds`, with the conversion webhook for the kinds that need it. */
   installCrds(types: readonly DefinedResource[]): Promise<boolean> {
     return installCrds(this.client, types, (crd): CrdManifest => {
-      const served = withConversion(crd, this.webhooks, this.#site);
+      const served = withConversion(crd, this.webhooks, this.site);
       return served === crd ? crd : { ...served, metadata: { ...crd.metadata, labels: { [LOOPBACK_LABEL]: 'true' } } };
     });
   }
@@ -77,7 +77,7 @@ export class LoopbackWebhooks {
   /** Writes the Service and the configurations, and points the installed CRDs at the port. */
   async install(confine = (webhook: Webhook): Webhook => webhook): Promise<void> {
     const { client, webhooks } = this;
-    const { name, namespace } = this.#site;
+    const { name, namespace } = this.site;
     if (!webhooks) return;
     await client.apply(Service, {
       metadata: { name, namespace },
@@ -94,7 +94,7 @@ export class LoopbackWebhooks {
     const { client } = this;
     for (const { type } of this.#configurations()) {
       const labels = { [PROBE_LABEL]: this.#probeName(type.kind) };
-      const metadata = { generateName: 'probe-', namespace: this.#site.namespace, labels };
+      const metadata = { generateName: 'probe-', namespace: this.site.namespace, labels };
       const probe = async () => {
         const outcome = await client.create(ConfigMap, { metadata }, { dryRun: true }).then(() => 'no call', messageOf);
         if (!outcome.includes('could not find the requested resource'))
@@ -111,7 +111,7 @@ export class LoopbackWebhooks {
         for (const { name: version } of crd.spec.versions.filter(({ served }) => served))
           await client.list(
             { ...type, version, apiVersion: `${type.group}/${version}` },
-            { namespace: this.#site.namespace },
+            { namespace: this.site.namespace },
           );
       };
       await eventually(probe, { timeout: START_TIMEOUT });
@@ -119,11 +119,11 @@ export class LoopbackWebhooks {
   }
 
   async remove(): Promise<void> {
-    await Promise.all(KINDS.map((type) => this.client.delete(type, { name: this.#site.name })));
+    await Promise.all(KINDS.map((type) => this.client.delete(type, { name: this.site.name })));
   }
 
   #configurations() {
-    return admissionConfigurations(this.webhooks?.admissions ?? [], this.#site).map(({ kind, webhooks }) => ({
+    return admissionConfigurations(this.webhooks?.admissions ?? [], this.site).map(({ kind, webhooks }) => ({
       type: kind === MutatingWebhookConfiguration.kind ? KINDS[0] : KINDS[1],
       webhooks,
     })) as { type: typeof ValidatingWebhookConfiguration; webhooks: Webhook[] }[];
@@ -138,9 +138,9 @@ export class LoopbackWebhooks {
     return {
       name: 'probe.loopback.kube-tender',
       admissionReviewVersions: ['v1'],
-      clientConfig: clientConfigOf(this.#site, '/probe'),
+      clientConfig: clientConfigOf(this.site, '/probe'),
       rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'], operations: ['CREATE'] }],
-      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': this.#site.namespace } },
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': this.site.namespace } },
       objectSelector: { matchLabels: { [PROBE_LABEL]: this.#probeName(kind) } },
       sideEffects: 'None',
     };

@@ -116,6 +116,14 @@ export class OperatorTest extends TestCluster {
     await this.scale(later.length + 1);
   }
 
+  /** @internal Stops the oldest of several replicas as SIGTERM would, and then starts another. */
+  async replaceOldestReplica(): Promise<void> {
+    const [oldest, count] = [this.runtime, this.runtimes.length];
+    this.#runtime = this.#laterReplicas.shift();
+    await oldest.stop();
+    await this.scale(count);
+  }
+
   /** Stops it as SIGTERM would. */
   async stop(): Promise<void> {
     if (this.#recovery) await this.#recovery;

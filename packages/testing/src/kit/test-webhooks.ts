@@ -51,6 +51,7 @@ export class TestWebhooks {
         return this.#installed.install(isAlone ? undefined : (webhook) => this.#confine(webhook));
       },
       onWebhooksServing: async () => this.#installed?.untilCalled(),
+      onWebhooksClosed: async () => this.#service?.untilDisconnected(this.#listening()).catch(() => {}),
     };
   }
 
@@ -75,9 +76,12 @@ export class TestWebhooks {
 
   /** Those of the ready replicas. If there is none, a stopping one may still need conversion to finish its work. */
   #ports(): number[] {
-    const servers = this.#replicas.flatMap(({ webhooks }) => webhooks ?? []);
-    const ready = servers.filter(({ isReady }) => isReady);
-    return (ready.length > 0 ? ready : servers).flatMap(({ port }) => port ?? []);
+    const ready = this.#replicas.flatMap(({ webhooks }) => (webhooks?.isReady ? (webhooks.port ?? []) : []));
+    return ready.length > 0 ? ready : this.#listening();
+  }
+
+  #listening(): number[] {
+    return this.#replicas.flatMap(({ webhooks }) => webhooks?.port ?? []);
   }
 
   /** To the test's namespaces, or for a cluster-scoped kind to objects that are named after the test's namespace. */

@@ -16,6 +16,7 @@ import { recordingOf } from './replay/recording.js';
 import { type Figures, range, Rig } from './rig.js';
 import { measureShare, measureSlowCalls } from './sharding.js';
 import { measureLease } from './shared-lease.js';
+import { measureWebhooks } from './webhooks.js';
 
 interface Options {
   readonly size: number;
@@ -79,6 +80,7 @@ function casesFor({ size, entrants, profile, recording }: Options): Record<strin
     lease: Object.fromEntries(
       [10, 100].map((count) => [`${count} replicas`, on('webpage', (rig) => measureLease(rig, count))]),
     ),
+    webhooks: { [`${size} objects`]: on('backups', (rig) => measureWebhooks(rig, size)) },
     help: { 'tender --help': timeHelp },
   };
 }
@@ -109,6 +111,7 @@ await new Command('npm run bench --')
       'sharding',
       'slow-calls',
       'lease',
+      'webhooks',
       'help',
     ]),
   )

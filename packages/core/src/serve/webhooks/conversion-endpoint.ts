@@ -13,7 +13,7 @@ const REVIEW = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'ConversionReview'
 /** Answers ConversionReviews, for all of an operator's kinds. */
 export class ConversionEndpoint implements Endpoint {
   /** One review may hold a whole list. */
-  readonly sizeLimit = 128 * 2 ** 20;
+  readonly sizeLimit = 64 * 2 ** 20;
 
   constructor(
     private readonly kinds: readonly DefinedResource[],

@@ -37,6 +37,11 @@ export class HttpsServer {
     private readonly series: WebhookSeries,
     private readonly log: Logger,
   ) {
+    // A series that begins at 1 shows no rate for its first call.
+    for (const webhook of endpoints.keys()) {
+      series.requests.inc({ webhook, code: 200 }, 0);
+      series.failures.inc({ webhook }, 0);
+    }
     const limits = { keepAliveTimeout: KEEP_ALIVE, requestTimeout: LONGEST_CALL, handshakeTimeout: LONGEST_CALL };
     this.#server = createServer(limits, (request, response) => void this.#serve(request, response));
     this.#server.on('connection', (socket: Socket) => {

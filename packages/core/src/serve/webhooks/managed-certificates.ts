@@ -19,6 +19,8 @@ const LONGEST_REST = 600_000;
 /** Bounds the rate of writes if something else keeps undoing ours. */
 const SHORTEST_REST = 50;
 const MOST_CONFLICTS = 5;
+/** What a starting replica gives the API server to learn of an authority, where other replicas may be serving. */
+const JOINING_DELAY = 1000;
 
 export interface ManagedOptions {
   /** With no guard: every replica needs a certificate, and every write here is a compare-and-swap. */
@@ -118,9 +120,14 @@ export class ManagedCertificates implements CertificateSource {
     const known = this.#trusted?.cert === stored.cert ? this.#trusted : undefined;
     const retires =
       known !== undefined && served?.cert === stored.cert && Date.now() >= known.since + this.#retireAfter;
-    const wasTrusted = await this.#publish([...stored.authorities, ...(served?.authorities ?? [])], retires, signal);
-    const { since } = (this.#trusted = known && wasTrusted ? known : { cert: stored.cert, since: Date.now() });
+    const { hadAll, hadOthers } = await this.#publish(
+      [...stored.authorities, ...(served?.authorities ?? [])],
+      retires,
+      signal,
+    );
+    const { since } = (this.#trusted = known && hadAll ? known : { cert: stored.cert, since: Date.now() });
 
+    if (!served && hadOthers) await pause(JOINING_DELAY, signal);
     const now = Date.now();
     if (served?.cert !== stored.cert && (!served || now >= since + this.#serveAfter)) {
       this.options.use(stored);
@@ -133,14 +140,15 @@ export class ManagedCertificates implements CertificateSource {
     return Math.min(...steps);
   }
 
-  /** Puts the authorities into every bundle, alone or beside the present ones. True if all had them already. */
-  async #publish(wanted: readonly string[], alone: boolean, signal: AbortSignal): Promise<boolean> {
+  /** Puts the authorities into every bundle, alone or beside the present ones. Says what they held before. */
+  async #publish(wanted: readonly string[], alone: boolean, signal: AbortSignal) {
     const { client, holders, service } = this.options;
-    let hadAll = true;
+    let [hadAll, hadOthers] = [true, false];
     const revise = (bundle: string): string | undefined => {
       const present = authoritiesIn(bundle, Date.now());
       const lacksOne = wanted.some((authority) => !present.includes(authority));
       hadAll &&= !lacksOne;
+      hadOthers ||= present.some((authority) => !wanted.includes(authority));
       const next = [...new Set([...(alone ? [] : present), ...wanted])].join('');
       return lacksOne || (alone && next !== bundle) ? next : undefined;
     };
@@ -149,6 +157,6 @@ export class ManagedCertificates implements CertificateSource {
       holders.map((holder) => reviseBundles(client, holder, service, revise, signal)),
     );
     for (const result of results) if (result.status === 'rejected') throw result.reason;
-    return hadAll;
+    return { hadAll, hadOthers };
   }
 }

@@ -30,6 +30,7 @@ export interface WebhookHooks {
   readonly onWebhooksListening?: (port: number) => Promise<void>;
   /** The caches are filled after this. */
   readonly onWebhooksServing?: () => Promise<void>;
+  readonly onWebhooksClosed?: () => Promise<void>;
 }
 
 export interface WebhookServices {
@@ -129,5 +130,6 @@ export class WebhookServer implements Component {
     if (this.#stoppingSince !== undefined && this.problems().length === 0)
       await pause(Math.max(0, this.#stoppingSince + shutdownDelay - systemClock.now()), this.#abandoned.signal);
     await Promise.all([this.#server.close(CLOSING_GRACE), this.#certificates.stop()]);
+    await this.hooks.onWebhooksClosed?.();
   }
 }
