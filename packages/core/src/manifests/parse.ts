@@ -21,7 +21,7 @@ const OLDER_SCALARS: ScalarTag[] = [
   scalar('bool', /^(y|Y|yes|Yes|YES|on|On|ON)$/, () => true),
   scalar('bool', /^(n|N|no|No|NO|off|Off|OFF)$/, () => false),
   scalar('int', /^[-+]?0[0-7_]+$/, (text) => parseInt(text.replaceAll('_', ''), 8)),
-  scalar('int', /^[-+]?[1-9][\d_]*$/, (text) => Number(text.replaceAll('_', ''))),
+  scalar('int', /^([-+]?[1-9][\d_]*|0b[01]+)$/, (text) => Number(text.replaceAll('_', ''))),
 ];
 
 function scalar(name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag {

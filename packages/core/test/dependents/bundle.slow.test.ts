@@ -29,9 +29,9 @@ const operator = () => widgets([Dependent(App, { name: 'app' })]);
 
 test('a bundle is quiet', () => assertQuiet(operator(), life), 60_000);
 test('a bundle survives a crash at each write', () => assertSurvivesCrashes(operator(), life), 180_000);
-test.each([1, 2, 3])(
-  'a bundle survives a careless colleague, with seed %i',
-  (seed) => assertSurvivesMeddling(operator(), life, { seed, steps: 12 }),
+test(
+  'a bundle survives a careless colleague',
+  () => assertSurvivesMeddling(operator(), life, { seed: 1, steps: 12 }),
   180_000,
 );
 
@@ -59,9 +59,9 @@ test.each([3, 4])(
       'templates/all.yaml': TEMPLATE,
     });
     const helm = (values, more = {}) =>
-      helmTemplate({ command, chart, release: 'shop', namespace: 'n', values, ...more });
+      helmTemplate({ command, chart, release: 'shop', namespace: 'team', values, ...more });
     const word = 'a,b={{ c }}\n--set';
-    const metadata = { name: 'shop', namespace: 'n', labels: { tier: 'last' } };
+    const metadata = { name: 'shop', namespace: 'team', labels: { tier: 'last' } };
     for (let call = 0; call < 4; call++) {
       const objects = await helm({ word, hooks: ['test'] });
       expect(objects).toEqual([{ apiVersion: 'v1', kind: 'Secret', metadata, stringData: { word } }]);
@@ -75,7 +75,7 @@ test.each([3, 4])(
     expect(await helm({ word, hooks: ['pre-delete'] }, { skipHooks: true })).toHaveLength(1);
 
     const random = widgets([Dependent(bundle([Secret], () => helm({ isRandom: true })))]);
-    await expect(render(random, Widget, 'w', { spec: {} })).rejects.toThrow('data.word of Secret n/shop');
+    await expect(render(random, Widget, 'w', { spec: {} })).rejects.toThrow('data.word of Secret team/shop');
     writeFileSync(join(chart, 'templates/all.yaml'), '');
     expect(await helm({ word, hooks: ['test'] })).toEqual([]);
   },

@@ -53,6 +53,7 @@ test('a failed render writes and prunes nothing, and a failed write prunes nothi
     expect(await putFailing(t, 'w', {})).toContain('must give a list');
     expect(dependentWrites(t)).toEqual([]);
     expect(await beside(service('s', 99_999))).toContain(`Service ${t.namespace}/s`);
+    expect(await beside(workload('d', { replicas: '2' }))).toMatch(/Deployment .*replicas/);
     expect(await configMapNames(t)).toEqual(['new', 'old']);
   }));
 
@@ -154,6 +155,25 @@ test('a renamed bundle takes what it still names, and the rest is pruned', () =>
     expect(deletionsOf(t)).toEqual(['goes', 'x']);
     expect(Object.keys(await recordOf(t))).toEqual(['widget/renamed']);
   }));
+
+test("an earlier operator's objects and finalizer are taken over", () => {
+  const formerFinalizers = ['example.com/old'];
+  const operator = widgets([listed(USUAL_KINDS, { adopt: true })], {}, { formerFinalizers });
+  const scenario = async (t) => {
+    await t.apply(Widget, 'w', { metadata: { finalizers: formerFinalizers }, spec: { objects: [service('s')] } });
+    const { apiVersion, kind, metadata } = await t.get(Widget, 'w');
+    const ownerReferences = [{ apiVersion, kind, name: 'w', uid: metadata.uid, controller: true }];
+    const old = await createFrom(t, Service, service('s'), { namespace: t.namespace, ownerReferences });
+    await t.start();
+    await t.ready(Widget, 'w');
+    expect((await t.get(Service, 's')).metadata.uid).toBe(old.metadata.uid);
+    await expectQuiet(t);
+    await t.delete(Widget, 'w');
+    await t.gone(Widget, 'w');
+    expect(deletionsOf(t)).toEqual(['s']);
+  };
+  return withOperator(operator, scenario, { start: false });
+});
 
 test('a damaged record is written anew', () =>
   withOperator(widgets([listed()]), async (t) => {

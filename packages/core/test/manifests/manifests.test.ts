@@ -12,6 +12,7 @@ const objectOf = (name, rest = {}) => ({ apiVersion: 'v1', kind: 'ConfigMap', me
 test.each([
   ['0644', 420],
   ['0o644', 420],
+  ['0b11', 3],
   ['0x1F', 31],
   ['1_000', 1000],
   ['yes', true],
