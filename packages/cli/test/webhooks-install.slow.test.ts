@@ -197,7 +197,7 @@ test("in a chart of the user's, the Service selects that chart's Pods", async ()
   writeFiles(chart, Object.fromEntries(files));
   const objects = objectsIn(await helm('template', 'live', chart));
   const named = objects.filter(({ metadata }) => metadata.name === 'live-mine-webhooks');
-  expect(named.map(({ kind }) => kind).sort()).toEqual([
+  expect(named.map(({ kind }) => kind).sort((a, b) => a.localeCompare(b))).toEqual([
     'MutatingWebhookConfiguration',
     'Service',
     'ValidatingWebhookConfiguration',
