@@ -5,6 +5,7 @@ export type { OperatorDefinition } from './api/definition.js';
 export { desiredState, targetOf } from './apply/desired-state.js';
 export { type FieldPath, fieldsOfItem, formatPath, isLeaf, itemsOf } from './apply/field-paths.js';
 export {
+  CONTENT_ANNOTATION,
   EXTERNAL_IDS_ANNOTATION,
   HASH_ANNOTATION,
   MARK_PREFIX,
@@ -12,6 +13,8 @@ export {
   OPERATOR_LABEL,
   ownersOf,
   PAUSED_ANNOTATION,
+  RESTART_KEY_ANNOTATION,
+  SECRETS_ANNOTATION,
 } from './apply/marks.js';
 export { compact, type FieldSet } from './cache/compact.js';
 export { Informer } from './cache/informer.js';

@@ -12,6 +12,7 @@ const SHOWN = {
   'benchmark-inputs': /nightly +\["thresholds"\] +False/,
   'postgres-schema': /orders +orders_\w{16} +True/,
   'user-groups': /alice +\["read","write"\]/,
+  valkey: /statefulset.apps\/cache +\d\/2/,
   webpage: /deployment.apps\/hello +(\d)\/\1/,
 };
 const samples = readdirSync(join(root, 'samples'));

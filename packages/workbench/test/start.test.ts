@@ -12,6 +12,8 @@ test('--once reconciles the webpage example, shows its objects and leaves no tra
 test('an unknown sample gets one line, which names the samples', async () => {
   const run = await npmStart(['web-page']);
   expect(await run.ended).toBe(1);
-  expect(run.output()).toMatch(/^.*'web-page'.*backups, benchmark-inputs, postgres-schema, user-groups, webpage.*\n$/);
+  expect(run.output()).toMatch(
+    /^.*'web-page'.*backups, benchmark-inputs, postgres-schema, user-groups, valkey, webpage.*\n$/,
+  );
   await run.expectNoTrace();
 });

@@ -130,6 +130,21 @@ export interface WriteOptions<P extends KubernetesObject, R extends KubernetesOb
   readonly recreate?: boolean;
 }
 
+export interface WorkloadOptions {
+  /** Earlier dependents whose content the Pods read. When it changes, so does the Pod template. */
+  readonly restartOn?: readonly (Class<AnyDependent> | string)[];
+  /**
+   * Deletes and creates the object when a change is refused as immutable. With `keepChildren` its Pods stay, and a
+   * StatefulSet's claims first grow to the size of their template.
+   */
+  readonly recreate?: boolean | { readonly keepChildren: boolean };
+}
+
+export interface OnceOptions<P> {
+  /** Creates the object until it has finished once, and then never again. With a function: once for each new value. */
+  readonly once?: boolean | ((primary: P) => string | number | undefined);
+}
+
 export interface OwnedOptions<R extends KubernetesObject> {
   /** Never deletes the object, not even with its primary. */
   readonly keepOnDeletion?: boolean;
@@ -188,7 +203,11 @@ type RoleOptions<D extends AnyDependent, P extends KubernetesObject> = D extends
 }
   ? SourceOptions &
       (D extends { desired: unknown }
-        ? Omit<WriteOptions<P, R>, 'keep'> & OwnedOptions<R> & DeletionOptions<P, ValueOf<D>>
+        ? Omit<WriteOptions<P, R>, 'keep' | 'recreate'> &
+            WorkloadOptions &
+            (ValueOf<D> extends readonly unknown[] ? unknown : OnceOptions<P>) &
+            OwnedOptions<R> &
+            DeletionOptions<P, ValueOf<D>>
         : D extends { contribute: unknown }
           ? Omit<WriteOptions<KubernetesObject, R>, 'keep'> & PollOptions & Unconditional
           : ReadOptions<P, R> & RequiredOptions)

@@ -43,7 +43,12 @@ export class DeletionGate {
   ) {}
 
   /** Deletes this version of the object. Gives false, and leaves it, unless we wrote it. Throws on an unknown input. */
-  async deleteObject(type: ResourceType, object: KubernetesObject, caller: Caller): Promise<boolean> {
+  async deleteObject(
+    type: ResourceType,
+    object: KubernetesObject,
+    caller: Caller,
+    propagation?: 'Orphan',
+  ): Promise<boolean> {
     if (!isWrittenBy(this.manager, object)) {
       this.leaveAlone(object, "it carries this operator's marks, but this operator did not write it");
       return false;
@@ -51,7 +56,12 @@ export class DeletionGate {
     requireKnownInputs(caller);
     const { metadata } = object;
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
-    await this.client.delete(type, metadata, { writerId: caller.writerId, signal: caller.signal, preconditions });
+    await this.client.delete(type, metadata, {
+      writerId: caller.writerId,
+      signal: caller.signal,
+      preconditions,
+      propagation,
+    });
     return true;
   }
 
@@ -71,6 +81,6 @@ export class DeletionGate {
   }
 }
 
-function requireKnownInputs({ unknownInput }: Caller): void {
+export function requireKnownInputs({ unknownInput }: Caller): void {
   if (unknownInput) throw new Error(`nothing is deleted while ${unknownInput.reason}`);
 }

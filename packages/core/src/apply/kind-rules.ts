@@ -96,3 +96,26 @@ export function runsPods(live: KubernetesObject): boolean {
   const { template, jobTemplate } = specOf(live);
   return isObject(jobTemplate) || (isObject(template) && 'containers' in specOf(template));
 }
+
+export interface PodTemplate {
+  metadata?: { annotations?: Record<string, string> | undefined } | undefined;
+}
+
+/** The Pod template of a workload, or of a custom kind that has one in the same place. */
+export function podTemplateOf(object: object): PodTemplate | undefined {
+  return objectAt(object, ['spec', 'jobTemplate', 'spec', 'template']) ?? objectAt(object, ['spec', 'template']);
+}
+
+const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
+
+/** Without the time that `kubectl rollout restart` left in the old template, a replacement would restart the Pods. */
+export function keepRestartTime(state: DesiredState, old: KubernetesObject, manager: string): void {
+  const template = podTemplateOf(state);
+  const time = podTemplateOf(old)?.metadata?.annotations?.[RESTARTED_AT];
+  const path = ['spec', 'template', 'metadata', 'annotations', RESTARTED_AT];
+  if (!template || time === undefined || managerOf(old, path, manager)) return;
+  template.metadata = {
+    ...template.metadata,
+    annotations: { [RESTARTED_AT]: time, ...template.metadata?.annotations },
+  };
+}

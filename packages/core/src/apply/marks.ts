@@ -1,3 +1,4 @@
+import { defaultFinalizer } from '../config/names.js';
 import type { KubernetesObject, OwnerReference } from '../resource/object.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
 import { isObject, parseJson } from '../support/json.js';
@@ -24,6 +25,22 @@ export const EXTERNAL_IDS_ANNOTATION = 'kube-tender/external-ids';
 export const BUNDLES_ANNOTATION = 'kube-tender/bundles';
 /** Annotation on a primary, set by users: `true` stops its reconciliation. */
 export const PAUSED_ANNOTATION = 'kube-tender/paused';
+
+/** Annotation in a Pod template: it changes with the content that `restartOn` names. */
+export const CONTENT_ANNOTATION = 'kube-tender/content';
+/** Annotation on a workload: JSON, the Secrets that its Pods were last restarted for. */
+export const SECRETS_ANNOTATION = 'kube-tender/secrets-seen';
+/** Annotation on a Secret of ours that `restartOn` names: a random key for the digest of its data. */
+export const RESTART_KEY_ANNOTATION = 'kube-tender/restart-key';
+/** Annotation on the object of a `once` dependent: a digest of the value that it runs for. */
+export const ONCE_ANNOTATION = 'kube-tender/once';
+/** Annotation on the Job of a `once` dependent: the TTL that it gets when its success is recorded. */
+export const TTL_ANNOTATION = 'kube-tender/ttl';
+
+/** Annotation on a primary: a `once` dependent has finished. A long name is cut as a finalizer's is. */
+export function doneAnnotation(controller: string, dependent: string): string {
+  return defaultFinalizer(`done.${controller}`, dependent);
+}
 
 export interface Owner {
   readonly apiVersion: string;
@@ -128,6 +145,32 @@ export function parseIdRecord(text: string | undefined, primary: string): IdReco
   const { uid, ids } = value;
   if (!Object.values(ids).every((items) => isObject(items) && Object.values(items).every(isText))) return undefined;
   return { primary, uid: isText(uid) ? uid : undefined, ids: ids as IdRecord['ids'] };
+}
+
+/** The format of the secrets-seen annotation. */
+export interface SecretsRecord {
+  /** The primary's uid when the record was written, which a restore changes. */
+  readonly primary: string;
+  /** Each is `<id of a key>:<keyed digest>`. */
+  readonly seen: readonly string[];
+  /** Counts the changes of content, from 1. */
+  readonly revision: number;
+}
+
+export function parseSecretsRecord({ metadata }: KubernetesObject): SecretsRecord | undefined {
+  const value = parseJson(metadata.annotations?.[SECRETS_ANNOTATION] ?? '');
+  if (!isObject(value)) return undefined;
+  const { primary, seen, revision } = value;
+  const isCount = typeof revision === 'number' && Number.isInteger(revision) && revision > 0 && revision < 1e9;
+  return isText(primary) && Array.isArray(seen) && seen.every(isText) && isCount
+    ? { primary, seen, revision }
+    : undefined;
+}
+
+/** Only a UUID is taken for a key, since text that someone typed there could be guessed. */
+export function restartKeyOf({ metadata }: KubernetesObject): string | undefined {
+  const key = metadata.annotations?.[RESTART_KEY_ANNOTATION];
+  return key && /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(key) ? key : undefined;
 }
 
 function isText(value: unknown): value is string {

@@ -9,14 +9,21 @@ import { isSecretType, type ResourceType } from '../resource/resource-type.js';
 import { digest } from '../support/json.js';
 import { assertWithinNestingLimit } from '../support/nesting.js';
 import { RecentMap } from '../support/recent-map.js';
-import { type Caller, type DeletionGate, isWrittenBy } from './deletion.js';
+import { type Caller, type DeletionGate, isWrittenBy, requireKnownInputs } from './deletion.js';
 import type { DesiredState } from './desired-state.js';
 import { findDifference, findDrift, firstDifference, managerOf } from './drift.js';
 import { FieldClaims } from './field-claims.js';
 import { type FieldPath, formatPath } from './field-paths.js';
 import { Fights } from './fights.js';
 import { applyKeepRules, withoutKeptFields } from './keep-rules.js';
-import { asValidationError, clearDroppedAccount, dropPlaceholders, ignoredChange, runsPods } from './kind-rules.js';
+import {
+  asValidationError,
+  clearDroppedAccount,
+  dropPlaceholders,
+  ignoredChange,
+  keepRestartTime,
+  runsPods,
+} from './kind-rules.js';
 import { HASH_ANNOTATION, markOf } from './marks.js';
 import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
 import { type Change, isConflict, RefusedChange } from './refusals.js';
@@ -33,6 +40,7 @@ export interface WriterOptions {
   readonly adopt: boolean;
   readonly createOnly: boolean;
   readonly recreate: boolean;
+  readonly keepChildren: boolean;
 }
 
 /** A change by someone else. With no field, they deleted the object. */
@@ -53,6 +61,8 @@ export interface Plan extends Pick<Change, 'state' | 'kept'> {
   readonly isRequested?: boolean;
   /** A digest of all that the state was made from. A second write from the same inputs is a repair, whatever it holds. */
   readonly inputs?: string;
+  /** Called when the object is about to be deleted, to be made anew. If it throws, the object stays. */
+  readonly beforeDeletion?: (live: KubernetesObject) => Promise<void>;
 }
 
 /** `removed` are the fields that collided with the desired state. */
@@ -64,7 +74,7 @@ interface Applied {
 export type Written =
   | ({ readonly action: 'created' | 'updated' } & Applied)
   /** The object was deleted, and the caller must create it again. */
-  | { readonly action: 'deleted' }
+  | { readonly action: 'deleted'; readonly keptChildren: boolean }
   | { readonly action: 'deferred'; readonly delay: number };
 
 const MOST_REMEMBERED = 1000;
@@ -87,17 +97,27 @@ export class ObjectWriter {
     this.#deletedByOthers.set(key, true);
   }
 
-  /** The write that `state` calls for, or nothing. It may change `state`, so the caller must not reuse that. */
+  /**
+   * The write that `state` calls for, or nothing. It may change `state`, so the caller must not reuse that.
+   * With no live object, the keep rules take their values from `former`, a deleted one that is being replaced.
+   */
   async plan(
     state: DesiredState,
     live: KubernetesObject | undefined,
     ownership: Ownership,
     caller: Caller,
+    former?: KubernetesObject,
   ): Promise<Plan | undefined> {
     assertWithinNestingLimit(live);
     const { type, manager, keep, matcher, createOnly } = this.options;
     const hash = digest(JSON.stringify(withoutKeptFields(state, keep)));
     dropPlaceholders(type, state);
+    const old = live ?? former;
+    if (old && this.options.keepChildren) keepRestartTime(state, old, manager);
+    if (!live && former) {
+      applyKeepRules(state, former, keep, manager);
+      return { state, hash, live, ownership, kept: [], drift: undefined };
+    }
     if (!live) {
       const wasDeleted = this.#deletedByOthers.get(keyOf(state.metadata));
       return { state, hash, live, ownership, kept: [], drift: wasDeleted && { field: undefined, manager: undefined } };
@@ -149,7 +169,9 @@ export class ObjectWriter {
     if (isRepair && !isIdle) this.#fights.repaired(key, fingerprint);
     this.#lastWrites.set(key, { hash, fingerprint });
     this.#deletedByOthers.delete(key);
-    return applied ? { action: live ? 'updated' : 'created', ...applied } : { action: 'deleted' };
+    return applied
+      ? { action: live ? 'updated' : 'created', ...applied }
+      : { action: 'deleted', keptChildren: this.options.keepChildren };
   }
 
   /** Gives nothing if the object was deleted, to be made anew. */
@@ -265,7 +287,7 @@ export class ObjectWriter {
     change: RefusedChange,
     caller: Caller,
   ): Promise<undefined> {
-    const { type, manager, deletions, recreate } = this.options;
+    const { type, manager, deletions, recreate, keepChildren } = this.options;
     if (!recreate) {
       const warning = runsPods(live) ? ' That also deletes all its Pods at once.' : '';
       throw new Error(
@@ -276,7 +298,9 @@ export class ObjectWriter {
     await change.requireReplaceable();
     // It is desired by name, and was adopted or restored, so it is first taken over as any such object is.
     const ours = isWrittenBy(manager, live) ? live : await this.#mark(live, plan.ownership, caller);
-    if (await deletions.deleteObject(type, ours, caller)) return undefined;
+    requireKnownInputs(caller);
+    await plan.beforeDeletion?.(ours);
+    if (await deletions.deleteObject(type, ours, caller, keepChildren ? 'Orphan' : undefined)) return undefined;
     throw new Error(`${cause.message}. It is not made anew, since this operator did not write it. Delete it by hand.`, {
       cause,
     });

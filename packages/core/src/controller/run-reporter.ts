@@ -79,7 +79,11 @@ export class RunReporter {
     const { failure, waiting, aborted } = result;
     if (failure) {
       markSpanFailed(failure.error);
-      run.context.recordEvent({ type: 'Warning', reason: failure.chosenReason ?? failure.reason, message: failure.message });
+      run.context.recordEvent({
+        type: 'Warning',
+        reason: failure.chosenReason ?? failure.reason,
+        message: failure.message,
+      });
     }
     const { uid, generation, deletionTimestamp } = run.unparsed.metadata;
     const clean = (text: string | undefined) => text && shorten(run.redact(text), 500);

@@ -136,7 +136,8 @@ export class Ledger {
   }
 
   #waitsFor(name: string, earlier: string): boolean {
-    return name === earlier || this.#find(undefined, name).spec.dependsOn.some((each) => this.#waitsFor(each, earlier));
+    const { dependsOn, restartOn } = this.#find(undefined, name).spec;
+    return name === earlier || [...dependsOn, ...restartOn].some((each) => this.#waitsFor(each, earlier));
   }
 
   /** Reconciles one dependent while others run too, so that its reads can be told from theirs. */

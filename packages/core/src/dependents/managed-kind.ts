@@ -33,8 +33,19 @@ export function objectWriterFor(
   { spec, matcher }: WiredDependent,
   { cluster: { client }, operator: { name: manager, deletions } }: ControllerHandle,
 ): ObjectWriter {
-  const { keep = [], adopt, createOnly, recreate } = spec;
-  return new ObjectWriter({ type, client, deletions, manager, matcher, keep, adopt, createOnly, recreate });
+  const { keep = [], adopt, createOnly, recreate, keepChildren } = spec;
+  return new ObjectWriter({
+    type,
+    client,
+    deletions,
+    manager,
+    matcher,
+    keep,
+    adopt,
+    createOnly,
+    recreate,
+    keepChildren,
+  });
 }
 
 /** Whether the object vanished through no deletion of ours, and none that was already under way. */
@@ -88,7 +99,7 @@ export async function carryOut(plan: Plan, subject: string, writer: ObjectWriter
   if (written.action === 'deferred') return { subject, object: live, drift, fightDelay: written.delay };
   if (written.action === 'deleted') {
     const message = `${subject} was deleted to change an immutable field, and its Pods with it. It is made anew.`;
-    const warning = live && runsPods(live) ? { reason: 'Recreated', message } : undefined;
+    const warning = live && runsPods(live) && !written.keptChildren ? { reason: 'Recreated', message } : undefined;
     return { subject, action: 'deleted', waiting: `${subject} is being made anew`, warning };
   }
   const { action, object, removed } = written;

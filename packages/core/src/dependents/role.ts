@@ -1,4 +1,5 @@
 import type { Permission } from '../api/options.js';
+import type { ResourceType } from '../resource/resource-type.js';
 import type { RoleDeclaration } from '../spec/declarations.js';
 import type { ControllerSpec, DependentSpec } from '../spec/specs.js';
 import type { WiredController, WiredDependent } from '../spec/wired.js';
@@ -40,6 +41,8 @@ export type CreateRunner = (wired: WiredDependent, controller: ControllerHandle,
 export interface RolePermissions {
   /** On each of the dependent's kinds. */
   readonly onKinds: Permission['verbs'];
+  /** On other kinds, in the dependent's namespaces. */
+  readonly onOtherKinds?: readonly { readonly type: ResourceType; readonly verbs: Permission['verbs'] }[];
   /** On the primary, beside list and watch. */
   readonly onPrimary: Permission['verbs'];
   /** Whether its objects get a controller reference, which sets blockOwnerDeletion. */

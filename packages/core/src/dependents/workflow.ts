@@ -80,9 +80,9 @@ export class Workflow {
   async #reconcileAll(stages: readonly Stage[], run: WorkflowRun, parallel: boolean): Promise<void> {
     const started = new Map<string, Promise<void>>();
     for (const stage of stages) {
-      const { name, dependsOn } = stage.spec;
+      const { name, dependsOn, restartOn } = stage.spec;
       const task = () => this.#record(stage, run, () => this.#reconcile(stage, run));
-      const earlier = dependsOn.flatMap((each) => started.get(each) ?? []);
+      const earlier = [...dependsOn, ...restartOn].flatMap((each) => started.get(each) ?? []);
       const inParallel = () => run.ledger.runInParallel(name, task);
       if (parallel) started.set(name, Promise.all(earlier).then(inParallel));
       else await task();
@@ -135,7 +135,8 @@ export class Workflow {
       return { outcome: 'failed' as const, value: existing, waiting: undefined, error: asError(thrown) };
     });
     let [ready, reason]: [boolean, string?] = [!error && !waiting, waiting];
-    if (ready && spec.readyWhen) {
+    // A `once` dependent's runner asks readyWhen itself, and stays ready when its object is gone.
+    if (ready && spec.readyWhen && !spec.once) {
       const answer = isPresent(value) && (await spec.readyWhen(value, primary, context));
       ({ ready, reason } = readinessFrom(answer, spec.readyWhen, isPresent(value) ? value : undefined));
     }

@@ -89,10 +89,11 @@ function needsOfPrimary(controller: WiredController): Need[] {
 }
 
 function needsOfDependent(dependent: WiredDependent, controller: ControllerSpec): Need[] {
-  const { onKinds, onPrimary } = roleOf(dependent.spec).permissions(dependent, controller);
+  const { onKinds, onOtherKinds = [], onPrimary } = roleOf(dependent.spec).permissions(dependent, controller);
   const where = dependent.spec.namespaces ?? controller.namespaces;
   const needs = dependent.kinds.map((type) => ({ type, verbs: onKinds, where }));
-  return [...needs, { type: controller.resource, verbs: onPrimary, where: controller.namespaces }];
+  const others = onOtherKinds.map((need) => ({ ...need, where }));
+  return [...needs, ...others, { type: controller.resource, verbs: onPrimary, where: controller.namespaces }];
 }
 
 function needsOfLease({ leaderElection: { enabled, name, namespace } }: OperatorSpec): Need[] {

@@ -22,10 +22,13 @@ export function listEntries({ layers, filler }: SpecInputs, spec: OperatorSpec):
     ...spec.controllers.map(({ name, finalizer }) => [`controllers.${name}.finalizer`, finalizer] as const),
   ]);
   // Code may give a class, where a file gives the dependent's name.
-  const dependsOn = new Map<string, readonly string[]>(
+  const dependentNames = new Map<string, readonly string[]>(
     spec.controllers.flatMap((controller) =>
-      controller.dependents.map(
-        ({ name, dependsOn }) => [`controllers.${controller.name}.dependents.${name}.dependsOn`, dependsOn] as const,
+      controller.dependents.flatMap((dependent) =>
+        (['dependsOn', 'restartOn'] as const).map(
+          (option) =>
+            [`controllers.${controller.name}.dependents.${dependent.name}.${option}`, dependent[option]] as const,
+        ),
       ),
     ),
   );
@@ -56,7 +59,7 @@ export function listEntries({ layers, filler }: SpecInputs, spec: OperatorSpec):
       return { path: listedPath(keys, given?.written), value: leaf.setting.secret ? REDACTED : value, source };
     }
     if (!given && leaf.fallback === undefined && !derived.has(path)) return [];
-    const value = dependsOn.get(path) ?? (given ? given.value : (derived.get(path) ?? defaultOf(leaf)));
+    const value = dependentNames.get(path) ?? (given ? given.value : (derived.get(path) ?? defaultOf(leaf)));
     return { path, value: leaf.type.show ? leaf.type.show(value) : value, source };
   });
 }

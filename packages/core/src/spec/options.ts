@@ -119,6 +119,26 @@ const references: ValueType<readonly unknown[]> = {
   },
 };
 
+const earlierDependents: ValueType<readonly unknown[]> = {
+  parse: (value) => (Array.isArray(value) ? value : refuse(value, 'a list of earlier dependents.')),
+};
+
+const recreation: ValueType<boolean | { readonly keepChildren: boolean }> = {
+  ...flag,
+  parse(value) {
+    if (!isObject(value)) return flag.parse(value);
+    if (Object.keys(value).join() !== 'keepChildren')
+      throw new Error('it must be true, false or { keepChildren: true }.');
+    return Object.freeze({ keepChildren: flag.parse(value['keepChildren']) });
+  },
+};
+
+const onceFor = code<DependentCode['once']>('true, or a function of the primary.');
+const once: typeof onceFor = {
+  ...onceFor,
+  parse: (value) => (typeof value === 'boolean' ? value : onceFor.parse(value)),
+};
+
 const keepRules: ValueType<DependentCode['keep']> = {
   parse(value) {
     if (Array.isArray(value) && value.every((rule) => isObject(rule) && typeof rule['select'] === 'function')) {
@@ -161,6 +181,13 @@ export const WRITE = {
   createOnly: option(flag, 'Creates the object when it is absent, and never updates it.', false),
   recreate: option(flag, 'Deletes and creates the object when a change is refused as immutable.', false),
 };
+export const WORKLOAD = {
+  restartOn: option(earlierDependents, 'Earlier dependents whose change of content replaces its Pods.'),
+  recreate: option(recreation, WRITE.recreate.description ?? '', false),
+};
+export const ONCE = {
+  once: option(once, 'Creates the object until it has finished once, and then never again.'),
+};
 export const DELETION = {
   deletedWhen: option(code<DependentCode['deletedWhen']>(), 'Says when it counts as deleted.'),
   keepOnDeletion: option(flag, 'Never deletes the object, not even with its primary.', false),
@@ -180,4 +207,14 @@ export const POLL = {
   pollConcurrency: option(number('integer', 1), 'The most polls in flight at once.', 8),
 };
 
-export const DEPENDENT_OPTIONS = { ...WORKFLOW, ...SOURCE, ...WRITE, ...DELETION, ...READ, ...REQUIRED, ...POLL };
+export const DEPENDENT_OPTIONS = {
+  ...WORKFLOW,
+  ...SOURCE,
+  ...WRITE,
+  ...WORKLOAD,
+  ...ONCE,
+  ...DELETION,
+  ...READ,
+  ...REQUIRED,
+  ...POLL,
+};

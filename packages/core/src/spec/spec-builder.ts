@@ -120,10 +120,10 @@ function buildDependent(
   const path = ['controllers', controller.name, 'dependents', name];
   const values = { ...layers.read(DEPENDENT_OPTIONS), ...layers.read(role.options.fields, path) };
 
-  const dependsOn = values.dependsOn.flatMap((subject) => {
+  const nameOfEarlier = (option: string, subject: unknown): string | never[] => {
     const target = findDependent(controller.dependents, subject);
     const report = (problem: string): never[] => {
-      problems.push(`${layers.find([...path, 'dependsOn'])?.source}: dependsOn: ${problem}`);
+      problems.push(`${layers.find([...path, option])?.source}: ${option}: ${problem}`);
       return [];
     };
     if (typeof target === 'string') return report(target);
@@ -131,7 +131,10 @@ function buildDependent(
     if (!target.class) return report(`"${target.name}" is a watch. Make it a ReadOnlyDependent.`);
     if (controller.dependents.indexOf(target) < controller.dependents.indexOf(outline)) return target.name;
     return report(`"${target.name}" is declared after "${name}". Move its @Dependent above that one.`);
-  });
+  };
+  const earlier = (option: 'dependsOn' | 'restartOn'): readonly string[] =>
+    Object.freeze([...new Set(values[option]?.flatMap((subject) => nameOfEarlier(option, subject)))]);
+  const [dependsOn, restartOn] = [earlier('dependsOn'), earlier('restartOn')];
 
   const needed = enabled ? graph.settingsOf(classesOf({ ...values, class: outline.class })) : [];
   return Object.freeze({
@@ -141,7 +144,10 @@ function buildDependent(
     commonLabels,
     class: outline.class,
     resource,
-    dependsOn: Object.freeze([...new Set(dependsOn)]),
+    dependsOn,
+    restartOn,
+    recreate: values.recreate !== false,
+    keepChildren: typeof values.recreate === 'object' && values.recreate.keepChildren,
     settings: filler.fill([...path, 'settings'], layout.dependentSettings(outline), needed),
   });
 }

@@ -3,6 +3,7 @@ import type {
   ControllerOptions,
   DeletionOptions,
   Namespaces,
+  OnceOptions,
   OwnedOptions,
   Permission,
   ReadOptions,
@@ -25,6 +26,7 @@ import type { WebhookServerSpec } from './webhook-options.js';
 /** The options that are code, which only decorators and the overrider can set. */
 export type DependentCode = Pick<WorkflowOptions<KubernetesObject, unknown>, 'readyWhen' | 'existsWhen'> &
   DeletionOptions<KubernetesObject, unknown> &
+  OnceOptions<KubernetesObject> &
   Pick<WriteOptions<KubernetesObject, KubernetesObject>, 'matcher' | 'keep'> &
   Pick<OwnedOptions<KubernetesObject>, 'toPrimaries'> &
   Pick<ReadOptions<KubernetesObject, KubernetesObject>, 'toSecondaries' | 'filter' | 'cache'>;
@@ -39,6 +41,8 @@ export interface DependentSpec extends DependentCode {
   readonly resource: ResourceType | undefined;
   /** Names of earlier dependents. */
   readonly dependsOn: readonly string[];
+  /** Names of earlier dependents. */
+  readonly restartOn: readonly string[];
   readonly optional: boolean;
   readonly required: boolean;
   /** Absent when inherited from the controller. */
@@ -50,6 +54,8 @@ export interface DependentSpec extends DependentCode {
   readonly adopt: boolean;
   readonly createOnly: boolean;
   readonly recreate: boolean;
+  /** Whether `recreate` leaves what the object owns to its replacement. */
+  readonly keepChildren: boolean;
   readonly keepOnDeletion: boolean;
   /** 0 is never. */
   readonly poll: number;

@@ -13,7 +13,12 @@ export function objectsOf(test: OperatorTest): Promise<Map<string, KubernetesObj
     .filter(({ scope }) => scope === 'Namespaced');
   const collected = async (): Promise<Map<string, KubernetesObject>> => {
     const found = await Promise.all([...pathsOf(test, kinds)].map((path) => read(test, path)));
-    const entries = new Map(found.flat().map((entry) => [entry[1].metadata.uid, entry]));
+    const entries = new Map(
+      found
+        .flat()
+        .filter(([, object]) => !isRolloutHistory(object))
+        .map((entry) => [entry[1].metadata.uid, entry]),
+    );
     const objects = new Map(entries.values());
     for (const { kind, metadata } of objects.values()) {
       if (metadata.deletionTimestamp || !test.namespaces.includes(metadata.namespace ?? '')) continue;
@@ -25,6 +30,11 @@ export function objectsOf(test: OperatorTest): Promise<Map<string, KubernetesObj
     return objects;
   };
   return eventually(collected, { signal: test.interruption.signal });
+}
+
+/** Kubernetes keeps these for a workload, beside the copies that `keepChildren` stores. */
+function isRolloutHistory({ kind, metadata }: KubernetesObject): boolean {
+  return kind === 'ControllerRevision' && metadata.labels?.['controller.kubernetes.io/hash'] !== undefined;
 }
 
 /** Whole collections in the test's namespaces. Elsewhere other tests' objects lie, so only those that were written. */

@@ -6,6 +6,8 @@ import {
   formatPath,
   HASH_ANNOTATION,
   isObject,
+  RESTART_KEY_ANNOTATION,
+  SECRETS_ANNOTATION,
 } from '../../../core/src/internal.js';
 import type { OperatorTest } from '../kit/operator-test.js';
 import type { TestOptions } from '../kit/with-operator.js';
@@ -34,7 +36,9 @@ export type State = readonly Subject[];
 /** These count the steps that led to a state, and are no part of it. */
 const BOOKKEEPING = new Set([
   ...['uid', 'resourceVersion', 'generation', 'creationTimestamp'].map((field) => `metadata.${field}`),
-  formatPath(['metadata', 'annotations', HASH_ANNOTATION]),
+  ...[HASH_ANNOTATION, RESTART_KEY_ANNOTATION, SECRETS_ANNOTATION].map((key) =>
+    formatPath(['metadata', 'annotations', key]),
+  ),
 ]);
 const ASSIGNED = [
   /^Service spec\.(clusterIP|healthCheckNodePort|ports\[\d+\]\.nodePort)/,

@@ -2,6 +2,7 @@ import {
   type BundleObject,
   DependentsError,
   type Desired,
+  isReady,
   type KubernetesObject,
   Logger,
   type Operator,
@@ -99,7 +100,13 @@ async function runDependents(
   const given = givenTo(dependents, options);
   const stages = dependents.map((dependent) => {
     const { spec } = dependent;
-    const judged = { ...spec, deletedWhen: undefined, readyWhen: given.has(dependent) ? spec.readyWhen : undefined };
+    const readyWhen = spec.readyWhen ?? (spec.once ? (isReady as (value: unknown) => boolean) : undefined);
+    const judged = {
+      ...spec,
+      once: false,
+      deletedWhen: undefined,
+      readyWhen: given.has(dependent) ? readyWhen : undefined,
+    };
     return { spec: judged, runner: new DryRunner(dependent, given.get(dependent)) };
   });
   const run = new RunState(controller, dependents, keyOf(primary.metadata), primary, ['created'], {

@@ -15,6 +15,8 @@ export interface Wanted {
   readonly isKept?: boolean;
   /** The version of the object that `desired` was shown, on which the write is conditional. */
   readonly shown: KubernetesObject | undefined;
+  /** A deleted object that this one replaces. `desired` was shown it in place of a live one. */
+  readonly former?: KubernetesObject | undefined;
 }
 
 /** The object at a key, if it exists and the primary may write it. */
@@ -36,6 +38,17 @@ export class DesiredObjects {
     return this.wired.spec.role === 'bulk'
       ? this.#askForSet(run, guess, lookup)
       : this.#askForOne(run, guess[0], lookup);
+  }
+
+  /** Asks as if the deleted objects still existed, so that their replacements get the same generated values. */
+  async askWithFormers(
+    run: Run,
+    guess: readonly KubernetesObject[],
+    lookup: Lookup,
+    formers: ReadonlyMap<string, KubernetesObject>,
+  ): Promise<Wanted[]> {
+    const wanted = await this.ask(run, guess, (key) => formers.get(key) ?? lookup(key));
+    return wanted.map((item) => (formers.has(item.key) ? { ...item, shown: undefined, former: item.shown } : item));
   }
 
   async #askForOne(run: Run, guess: KubernetesObject | undefined, lookup: Lookup): Promise<Wanted[]> {

@@ -1,4 +1,4 @@
-import { desiredState } from '../../apply/desired-state.js';
+import { type DesiredState, desiredState } from '../../apply/desired-state.js';
 import { asOwner, canReference } from '../../apply/marks.js';
 import { isConflict, type ObjectWriter } from '../../apply/object-writer.js';
 import { hasOwnership, type Ownership, ownershipPatch, soleOwnership } from '../../apply/ownership.js';
@@ -13,6 +13,8 @@ import { type Claimant, claimAlone } from '../claim.js';
 import { DesiredObjects, type Wanted } from './desired-objects.js';
 import { carryOut, requireSelected, objectWriterFor, withCommonLabels } from '../managed-kind.js';
 import { OwnedObjects } from './owned-objects.js';
+import { Replacements } from './replacements.js';
+import { addRestartKey, RestartOn } from './restart-on.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { Source } from '../source.js';
@@ -32,17 +34,26 @@ export class OwnedRunner implements Runner {
   readonly #desired: DesiredObjects;
   readonly #objectWriter: ObjectWriter;
   readonly #claimant: Claimant;
+  readonly #restartOn: RestartOn | undefined;
+  readonly #needsRestartKey: boolean;
+  readonly #replacements: Replacements | undefined;
 
   constructor(
     private readonly type: ResourceType,
     private readonly wired: WiredDependent,
     private readonly controller: ControllerHandle,
+    /** Changes each desired state before it is compared and sent. If it gives false, nothing is written. */
+    private readonly prepare?: (state: DesiredState, live: KubernetesObject | undefined, run: Run) => Promise<boolean>,
   ) {
     const { spec } = wired;
     this.#claimant = { controller, mark: `${controller.spec.name}/${spec.name}`, adopt: spec.adopt };
     this.#objectWriter = objectWriterFor(type, wired, controller);
     this.#objects = new OwnedObjects(type, wired, controller, this.#claimant.mark, this.#objectWriter);
     this.#desired = new DesiredObjects(type, wired);
+    this.#restartOn = spec.restartOn.length > 0 ? new RestartOn(spec.restartOn, controller) : undefined;
+    this.#needsRestartKey =
+      isSecretType(type) && controller.spec.dependents.some(({ restartOn }) => restartOn.includes(spec.name));
+    this.#replacements = spec.keepChildren ? new Replacements(type, spec.name, controller) : undefined;
     this.sources = [this.#objects.source];
   }
 
@@ -58,7 +69,12 @@ export class OwnedRunner implements Runner {
     };
     for (let attempt = 1; ; attempt++) {
       const guess = this.#objects.likelyTargets(run).flatMap(({ metadata }) => lookup(keyOf(metadata)) ?? []);
-      const wanted = await this.#desired.ask(run, guess, lookup);
+      let wanted = await this.#desired.ask(run, guess, lookup);
+      const formers = await this.#replacements?.formersOf(
+        wanted.filter(({ key }) => !this.#objectAt(key, reread)),
+        run,
+      );
+      if (formers?.size) wanted = await this.#desired.askWithFormers(run, guess, lookup, formers);
       run.desired.set(this.#claimant.mark, [{ type: this.type, objects: wanted }]);
       const pending = wanted.filter(({ key }) => !done.has(key));
       await mapBounded(pending, ITEMS_AT_ONCE, async (item) => {
@@ -158,12 +174,16 @@ export class OwnedRunner implements Runner {
       });
       const reported = result ? report(result, spec.name, run, this.controller) : undefined;
       const isRemade = reported?.action === 'deleted' && !isLast && !this.controller.cluster.client.isPreview;
+      if (reported?.object) await this.#replacements?.discardCopy(reported.object, run);
       if (reported && !isRemade) return reported;
       isUnseen = !shown;
       const found = await this.controller.cluster.caches.refresh(this.type, target, run.signal);
       reread.set(key, found);
       // The replacement is made from the same answer, which holds the values that the old object had generated.
-      return isRemade && !found ? await this.#sync({ ...item, shown: undefined }, run, reread, true) : undefined;
+      // With keepChildren, the stored copy holds them.
+      return isRemade && !found && !this.#replacements
+        ? await this.#sync({ ...item, shown: undefined }, run, reread, true)
+        : undefined;
     } catch (error) {
       const object = shown && (this.#objects.at(key, run) ?? shown);
       return { subject, error: asError(error), object, isUnseen };
@@ -171,7 +191,7 @@ export class OwnedRunner implements Runner {
   }
 
   async #write(
-    { key, target, desired, shown, isKept = this.wired.spec.keepOnDeletion }: Wanted,
+    { key, target, desired, shown, former, isKept = this.wired.spec.keepOnDeletion }: Wanted,
     subject: string,
     run: Run,
     reread: Reread,
@@ -189,6 +209,12 @@ export class OwnedRunner implements Runner {
     if (mayAsk && (await matcher.isCurrent?.(shown, primary, run.context))) return { subject, object: shown };
     const state = withCommonLabels(desiredState(this.type, desired, target), spec);
     requireSelected(state, spec);
+    if (this.prepare && !(await this.prepare(state, shown, run))) return { subject, object: shown };
+    if (this.#needsRestartKey) addRestartKey(state, shown);
+    const waiting = this.#restartOn?.annotate(state, shown ?? former, run);
+    if (waiting) return { subject, waiting };
+    if (shown) this.#replacements?.check(state, shown);
+    if (former) await this.#replacements?.beforeCreation(state, former, run);
     if (!isKept && !canReference(primary.metadata, target.namespace)) await run.requireFinalizer();
     const ownership = this.#ownership(run, target.namespace, isKept);
     // An object that has appeared since `desired` was called makes this write, a creation, meet a conflict.
@@ -200,8 +226,10 @@ export class OwnedRunner implements Runner {
       live = await client.patch(this.type, live.metadata, ownershipPatch(live, { ...ownership, formerOwners }), run);
       if (client.isPreview) return { subject, action: 'updated', object: live };
     }
-    const plan = await this.#objectWriter.plan(state, live, ownership, run);
-    return plan ? carryOut(plan, subject, this.#objectWriter, run) : { subject, object: live };
+    const plan = await this.#objectWriter.plan(state, live, ownership, run, former);
+    if (!plan) return { subject, object: live };
+    const beforeDeletion = async (old: KubernetesObject) => this.#replacements?.beforeDeletion(state, old, run);
+    return carryOut({ ...plan, beforeDeletion }, subject, this.#objectWriter, run);
   }
 
   async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {

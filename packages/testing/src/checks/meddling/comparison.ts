@@ -1,8 +1,12 @@
+import { CONTENT_ANNOTATION } from '../../../../core/src/internal.js';
 import { differences } from '../differences.js';
 import { isAmong, isAssigned, type State, type Subject, TIME, UID } from '../state.js';
 import type { Surveyed } from './survey.js';
 
 const TOKEN = new RegExp(`${UID.source}|\\d+`, 'g');
+/** These follow a workload's rollouts, and an edit that is undone causes two. */
+const ROLLOUT = /^StatefulSet status\.(current|update)Revision$|"deployment\.kubernetes\.io\/revision"]$/;
+const withoutSecretCount = (content: string): string => content.replace(/\.\d+"$/, '"');
 
 /** Compares the states before and after a step, allowing for what the step itself must change. */
 export class Comparison {
@@ -31,6 +35,8 @@ export class Comparison {
   #isAsGood(kind: string, path: string, old: string, value: string): boolean {
     const field = `${kind} ${path}`;
     if (old === value || isAssigned(field) || /^status\.conditions.*\.message$/.test(path)) return true;
+    if (ROLLOUT.test(field)) return true;
+    if (path.endsWith(`"${CONTENT_ANNOTATION}"]`)) return withoutSecretCount(old) === withoutSecretCount(value);
     // A status reports. Anywhere else, a random value is one that was generated, and must stay.
     if (path.startsWith('status') && isAmong(field, this.random)) return true;
     return this.#neutral(old) === this.#neutral(value);

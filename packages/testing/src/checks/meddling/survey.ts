@@ -27,7 +27,9 @@ const WRITTEN = new Set(['created', 'updated', 'unchanged']);
 
 /** The test's objects outside the `ignored` namespace, in an order that is the same in each run. */
 export async function survey(test: OperatorTest, ignored?: string): Promise<Surveyed[]> {
-  const entries = [...(await objectsOf(test))].filter(([, { metadata }]) => !ignored || metadata.namespace !== ignored);
+  const entries = [...(await objectsOf(test))]
+    .filter(([, { metadata }]) => !ignored || metadata.namespace !== ignored)
+    .filter(([, object]) => !runsOnce(test, object));
   const objects = entries.map(([, object]) => object);
   const rank = ({ object: { kind, metadata } }: Surveyed) =>
     `${kind} ${test.namespaces.indexOf(metadata.namespace ?? '')} ${metadata.name}`;
@@ -45,6 +47,13 @@ export async function survey(test: OperatorTest, ignored?: string): Promise<Surv
 /** Whether the dependent never deletes this object of its own. */
 export function isKeptBy({ spec, instance }: WiredDependent, object: KubernetesObject): boolean {
   return spec.keepOnDeletion || (instance instanceof BundleDependent && instance.isKeptOnDeletion(object));
+}
+
+/** Such an object is not brought back once it has finished, and may expire at any time. */
+function runsOnce({ runtime }: OperatorTest, object: KubernetesObject): boolean {
+  return runtime.assembly.controllers.some(({ spec }) =>
+    spec.dependents.some(({ name, once }) => once && markOf(object) === `${spec.name}/${name}`),
+  );
 }
 
 function isPrimary({ runtime }: OperatorTest, object: KubernetesObject): boolean {

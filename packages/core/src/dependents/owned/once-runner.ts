@@ -1,0 +1,170 @@
+import type { DesiredState } from '../../apply/desired-state.js';
+import { doneAnnotation, ONCE_ANNOTATION, TTL_ANNOTATION } from '../../apply/marks.js';
+import { compact } from '../../cache/compact.js';
+import type { Change } from '../../cache/store.js';
+import { holds } from '../../readiness/conditions.js';
+import { isReady, whyNotReady } from '../../readiness/is-ready.js';
+import { readinessFrom } from '../../readiness/ready-when.js';
+import { Job } from '../../resource/built-in.js';
+import { type KubernetesObject, keyOf } from '../../resource/object.js';
+import { isOfType, type ResourceType } from '../../resource/resource-type.js';
+import type { WiredDependent } from '../../spec/wired.js';
+import { TerminalError } from '../../support/errors.js';
+import { digest, isObject } from '../../support/json.js';
+import { Unknown } from '../../support/unknown.js';
+import type { ControllerHandle } from '../controller-handle.js';
+import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
+import type { Source } from '../source.js';
+import { OwnedRunner } from './owned-runner.js';
+
+const SOON = 100;
+
+/**
+ * A single dependent with `once`: creates its object, records on the primary that the object has finished, and does
+ * not create it again. Each value that the option's function gives is a round of its own.
+ */
+export class OnceRunner implements Runner {
+  readonly sources: readonly Source[];
+  readonly hooks: RunnerHooks;
+  readonly #owned: OwnedRunner;
+  readonly #annotation: string;
+
+  constructor(
+    private readonly type: ResourceType,
+    private readonly wired: WiredDependent,
+    private readonly controller: ControllerHandle,
+  ) {
+    const createOnly = { ...wired, spec: { ...wired.spec, createOnly: true } };
+    this.#owned = new OwnedRunner(type, createOnly, controller, (state, live, run) => this.#prepare(state, live, run));
+    this.#annotation = doneAnnotation(controller.spec.name, wired.spec.name);
+    this.sources = this.#owned.sources;
+    this.hooks = { ...this.#owned.hooks, onPrimaryChange: (change) => this.#onPrimaryChange(change) };
+  }
+
+  async reconcile(run: Run): Promise<Step> {
+    const round = this.#roundOf(run);
+    const observed = await this.#owned.observe(run);
+    const existing = (observed instanceof Unknown ? observed.part : observed) as KubernetesObject | undefined;
+    // Another process may have recorded it, and the cache may not show that yet.
+    if ((await this.#isRecorded(run, false)) || (!existing && (await this.#isRecorded(run, true))))
+      return this.#keepFinished(existing, run);
+
+    if (existing && isOfOtherRound(existing, round)) {
+      const isOver = hasFailed(existing) || (await this.#readiness(existing, run)).ready;
+      if (!isOver) return { outcome: 'skipped', value: existing, waiting: ofEarlierRound(existing, 'has not ended') };
+      const removal = await this.#owned.remove(run, false);
+      if (removal.error || removal.waiting) return removal;
+      if (this.controller.cluster.client.isPreview) return { ...removal, waiting: 'it is being made anew' };
+    }
+    const step = await this.#owned.reconcile(run);
+    if (step.error || step.waiting || step.value instanceof Unknown) return step;
+    const object = step.value as KubernetesObject;
+    if (isOfOtherRound(object, round)) {
+      // It has just been taken back, so the next reconciliation may delete it.
+      const isTakenBack = step.outcome === 'updated';
+      if (isTakenBack) run.wakeAfter(SOON);
+      return {
+        ...step,
+        waiting: ofEarlierRound(object, isTakenBack ? 'is to be replaced' : 'must be deleted by hand'),
+      };
+    }
+    const { ready, reason } = await this.#readiness(object, run);
+    if (!ready && hasFailed(object)) {
+      const error = new TerminalError(`${whyNotReady(object)}. Delete it to run it again.`);
+      return { outcome: 'failed', value: object, error };
+    }
+    if (!ready) return { ...step, waiting: reason ?? 'it has not finished' };
+    await run.annotate(this.#annotation, () => this.#recordOf(run));
+    return { ...step, value: await this.#releaseTtl(object, run) };
+  }
+
+  remove(run: Run, isCleanup: boolean): Promise<Step> {
+    return this.#owned.remove(run, isCleanup);
+  }
+
+  observe(run: Run): Promise<unknown> {
+    return this.#owned.observe(run);
+  }
+
+  /**
+   * Takes a finished object back after a restore, so that it still goes with its primary. That needs its name from
+   * `desired`, which may rightly fail now that the work is done, so a failure leaves the object as it is.
+   */
+  async #keepFinished(existing: KubernetesObject | undefined, run: Run): Promise<Step> {
+    const step = await this.#owned.reconcile(run).catch(() => undefined);
+    const isTaken = step?.value && !step.error && !(step.value instanceof Unknown);
+    const object = isTaken ? (step.value as KubernetesObject) : existing;
+    const isOfThisRound = object && !isOfOtherRound(object, this.#roundOf(run));
+    return {
+      outcome: isTaken ? step.outcome : 'unchanged',
+      value: isOfThisRound ? await this.#releaseTtl(object, run) : object,
+    };
+  }
+
+  async #isRecorded(run: Run, fresh: boolean): Promise<boolean> {
+    return (await run.storedPrimary(fresh)).metadata.annotations?.[this.#annotation] === this.#recordOf(run);
+  }
+
+  /** The record names its primary, so that a copy under another name does its own work. */
+  #recordOf(run: Run): string {
+    return `${run.key} ${this.#roundOf(run)}`;
+  }
+
+  #roundOf({ primary }: Run): string {
+    const { once } = this.wired.spec;
+    return digest(JSON.stringify(typeof once === 'function' ? (once(primary) ?? null) : null));
+  }
+
+  async #readiness(object: KubernetesObject, { primary, context }: Run): Promise<{ ready: boolean; reason?: string }> {
+    const readyWhen: NonNullable<WiredDependent['spec']['readyWhen']> =
+      this.wired.spec.readyWhen ?? (isReady as (value: unknown) => boolean);
+    return readinessFrom(await readyWhen(object, primary, context), readyWhen, object);
+  }
+
+  async #prepare(state: DesiredState, live: KubernetesObject | undefined, run: Run): Promise<boolean> {
+    if (!live && (await this.#isRecorded(run, false))) return false;
+    const annotations = (state.metadata.annotations ??= {});
+    annotations[ONCE_ANNOTATION] = this.#roundOf(run);
+    // A Job's TTL is held back until its success is recorded, or the Job could finish and go while no operator runs.
+    const { spec } = state;
+    if (isOfType(Job, this.type) && isObject(spec) && typeof spec['ttlSecondsAfterFinished'] === 'number') {
+      annotations[TTL_ANNOTATION] = String(spec['ttlSecondsAfterFinished']);
+      delete spec['ttlSecondsAfterFinished'];
+    }
+    return true;
+  }
+
+  async #releaseTtl(object: KubernetesObject, run: Run): Promise<KubernetesObject> {
+    const { metadata } = object;
+    const ttl = metadata.annotations?.[TTL_ANNOTATION] ?? '';
+    if (!/^\d{1,10}$/.test(ttl) || !isOfType(Job, object) || metadata.deletionTimestamp) return object;
+    const patch = {
+      metadata: { uid: metadata.uid, annotations: { [TTL_ANNOTATION]: null } },
+      spec: { ttlSecondsAfterFinished: Number(ttl) },
+    };
+    const released = await this.controller.cluster.client.patch(Job, metadata, patch, run);
+    run.record({ dependent: this.wired.spec.name, action: 'updated', object: `Job ${keyOf(metadata)}` });
+    return compact(released, true);
+  }
+
+  /** Removing the record asks for another run, though it brings no new generation. */
+  #onPrimaryChange({ key, previous, current }: Change): void {
+    const [before, after] = [previous, current].map((primary) => primary?.metadata.annotations?.[this.#annotation]);
+    if (current && before !== undefined && after === undefined) this.controller.trigger(key, 'changed');
+  }
+}
+
+/** An object with no valid mark, such as an adopted one, counts as this round's. */
+function isOfOtherRound({ metadata }: KubernetesObject, round: string): boolean {
+  const marked = metadata.annotations?.[ONCE_ANNOTATION] ?? '';
+  return /^[0-9a-f]{20}$/.test(marked) && marked !== round;
+}
+
+function hasFailed(object: KubernetesObject): boolean {
+  const phase = 'status' in object && isObject(object.status) ? object.status['phase'] : undefined;
+  return holds(object, 'Failed') !== undefined || phase === 'Failed';
+}
+
+function ofEarlierRound({ kind, metadata }: KubernetesObject, state: string): string {
+  return `${kind} ${keyOf(metadata)} is for an earlier value of once, and ${state}`;
+}

@@ -1,0 +1,2 @@
+log: { level: debug, format: text }
+http: { port: 0 }

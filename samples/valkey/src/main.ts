@@ -1,0 +1,3 @@
+import operator from './operator.js';
+
+await operator.run();
