@@ -77,7 +77,7 @@ export async function runCommand(
   });
   const failure = (why: string, exitCode?: number, cause?: unknown): ExecError => {
     const redactor = new Redactor(services.redactor());
-    if (typeof options.stdin === 'string') redactor.add(options.stdin);
+    if (stdin) redactor.add(stdin.toString());
     // Redacted before it is quoted or cut, either of which could hide a value from the redactor.
     const words = command.map((word) => quoted(redactor.redact(word))).join(' ');
     const shown = words.length > LONGEST_QUOTE ? `${words.slice(0, LONGEST_QUOTE)}…` : words;

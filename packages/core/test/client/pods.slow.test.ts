@@ -87,6 +87,8 @@ test("a failure shows no Secret's value and no input", () =>
     const error = await thrown(client.exec(pod, ['login', `--password=${password}`], { stdin: 'typed-in' }));
     expect(error.message).toMatch(/`login --password=\[redacted\]` .*wrong: \[redacted\] \[redacted\]$/);
     expect(inspect(error) + JSON.stringify(error)).not.toMatch(/hunter|typed-in/);
+    const withBytes = await thrown(client.exec(pod, ['login'], { stdin: Buffer.from('typed-in') }));
+    expect(withBytes.message).toMatch(/wrong: \[redacted\] \[redacted\]$/);
     const refused = await thrown(
       client.jsonPatch(Secret, metadata, [{ op: 'add', path: '/stringData', value: { a: 'top-secret', b: 1 } }]),
     );
