@@ -170,6 +170,36 @@ test('an ownerless Job of an earlier value is replaced', () =>
     pods,
   ));
 
+test('an adopted Job counts for the present value, and not for the next', () =>
+  withOperator(
+    widgets([Dependent(Setup, { name: 'setup', adopt: true, once: ({ spec }) => spec.image })]),
+    async (t) => {
+      await t.pods.hang(/^w-/);
+      await t.apply(Job, 'w', new Setup().desired({ spec: { image: 'one' } }));
+      await put(t, 'w', { image: 'one' });
+      await put(t, 'w', { image: 'two' });
+      await t.pods.finish(/^w-/);
+      await t.ready(Widget, 'w');
+      expect([await imageOf(t), runsOf(t)]).toEqual(['two', 1]);
+    },
+    pods,
+  ));
+
+test('a finished Job that has lost its mark does not count for a new value', () =>
+  withOperator(
+    perImage(),
+    async (t) => {
+      await finish(t, { image: 'one' });
+      await t.stop();
+      await t.patch(Job, 'w', { metadata: { annotations: { 'kube-tender/once': null } } });
+      await t.apply(Widget, 'w', { spec: { image: 'two' } });
+      await t.start();
+      await t.ready(Widget, 'w');
+      expect([await imageOf(t), runsOf(t)]).toEqual(['two', 2]);
+    },
+    pods,
+  ));
+
 test('finished work stays ready though its Job could no longer be described', () =>
   withOperator(
     operator(),

@@ -49,7 +49,9 @@ export class OnceRunner implements Runner {
     if ((await this.#isRecorded(run, false)) || (!existing && (await this.#isRecorded(run, true))))
       return this.#keepFinished(existing, run);
 
-    if (existing && isOfOtherRound(existing, round)) {
+    const recorded = await this.#recordedRound(run, false);
+    const isOfOtherRound = (object: KubernetesObject) => (markedRound(object) ?? recorded ?? round) !== round;
+    if (existing && isOfOtherRound(existing)) {
       const isOver = hasFailed(existing) || (await this.#readiness(existing, run)).ready;
       if (!isOver) return { outcome: 'skipped', value: existing, waiting: ofEarlierRound(existing, 'has not ended') };
       const removal = await this.#owned.remove(run, false);
@@ -58,8 +60,8 @@ export class OnceRunner implements Runner {
     }
     const step = await this.#owned.reconcile(run);
     if (step.error || step.waiting || step.value instanceof Unknown) return step;
-    const object = step.value as KubernetesObject;
-    if (isOfOtherRound(object, round)) {
+    let object = step.value as KubernetesObject;
+    if (isOfOtherRound(object)) {
       // It has just been taken back, so the next reconciliation may delete it.
       const isTakenBack = step.outcome === 'updated';
       if (isTakenBack) run.wakeAfter(SOON);
@@ -68,6 +70,7 @@ export class OnceRunner implements Runner {
         waiting: ofEarlierRound(object, isTakenBack ? 'is to be replaced' : 'must be deleted by hand'),
       };
     }
+    if (!markedRound(object)) object = await this.#markRound(object, round, run);
     const { ready, reason } = await this.#readiness(object, run);
     if (!ready && hasFailed(object)) {
       const error = new TerminalError(`${whyNotReady(object)}. Delete it to run it again.`);
@@ -94,7 +97,8 @@ export class OnceRunner implements Runner {
     const step = await this.#owned.reconcile(run).catch(() => undefined);
     const isTaken = step?.value && !step.error && !(step.value instanceof Unknown);
     const object = isTaken ? (step.value as KubernetesObject) : existing;
-    const isOfThisRound = object && !isOfOtherRound(object, this.#roundOf(run));
+    const round = this.#roundOf(run);
+    const isOfThisRound = object && (markedRound(object) ?? round) === round;
     return {
       outcome: isTaken ? step.outcome : 'unchanged',
       value: isOfThisRound ? await this.#releaseTtl(object, run) : object,
@@ -102,7 +106,21 @@ export class OnceRunner implements Runner {
   }
 
   async #isRecorded(run: Run, fresh: boolean): Promise<boolean> {
-    return (await run.storedPrimary(fresh)).metadata.annotations?.[this.#annotation] === this.#recordOf(run);
+    return (await this.#recordedRound(run, fresh)) === this.#roundOf(run);
+  }
+
+  /** The round that finished last. An object with no mark counts as that one's, since it may be what was recorded. */
+  async #recordedRound(run: Run, fresh: boolean): Promise<string | undefined> {
+    const record = (await run.storedPrimary(fresh)).metadata.annotations?.[this.#annotation];
+    return record?.startsWith(`${run.key} `) ? asRound(record.slice(run.key.length + 1)) : undefined;
+  }
+
+  /** An adopted object counts for the value that it was found with, and for no later one. */
+  async #markRound({ kind, metadata }: KubernetesObject, round: string, run: Run): Promise<KubernetesObject> {
+    const patch = { metadata: { uid: metadata.uid, annotations: { [ONCE_ANNOTATION]: round } } };
+    const marked = await this.controller.cluster.client.patch(this.type, metadata, patch, run);
+    run.record({ dependent: this.wired.spec.name, action: 'updated', object: `${kind} ${keyOf(metadata)}` });
+    return compact(marked, true);
   }
 
   /** The record names its primary, so that a copy under another name does its own work. */
@@ -154,10 +172,12 @@ export class OnceRunner implements Runner {
   }
 }
 
-/** An object with no valid mark, such as an adopted one, counts as this round's. */
-function isOfOtherRound({ metadata }: KubernetesObject, round: string): boolean {
-  const marked = metadata.annotations?.[ONCE_ANNOTATION] ?? '';
-  return /^[0-9a-f]{20}$/.test(marked) && marked !== round;
+function markedRound({ metadata }: KubernetesObject): string | undefined {
+  return asRound(metadata.annotations?.[ONCE_ANNOTATION] ?? '');
+}
+
+function asRound(text: string): string | undefined {
+  return /^[0-9a-f]{20}$/.test(text) ? text : undefined;
 }
 
 function hasFailed(object: KubernetesObject): boolean {
