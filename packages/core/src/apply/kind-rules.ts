@@ -119,3 +119,14 @@ export function keepRestartTime(state: DesiredState, old: KubernetesObject, mana
     annotations: { [RESTARTED_AT]: time, ...template.metadata?.annotations },
   };
 }
+
+/**
+ * Where `desired` leaves the count to another party, a replacement would start with one Pod and delete the others.
+ * So it gets the old count, which every later apply repeats until that party sets it again.
+ */
+export function keepReplicas(state: DesiredState, old: KubernetesObject, isReplaced: boolean, manager: string): void {
+  const [spec, { replicas }] = [specOf(state), specOf(old)];
+  if (spec['replicas'] !== undefined || typeof replicas !== 'number') return;
+  const ours = ourFields(old, manager);
+  if (isReplaced || (ours && holdOf(ours, old, ['spec', 'replicas']))) spec['replicas'] = replicas;
+}

@@ -21,6 +21,7 @@ import {
   clearDroppedAccount,
   dropPlaceholders,
   ignoredChange,
+  keepReplicas,
   keepRestartTime,
   runsPods,
 } from './kind-rules.js';
@@ -61,6 +62,8 @@ export interface Plan extends Pick<Change, 'state' | 'kept'> {
   readonly isRequested?: boolean;
   /** A digest of all that the state was made from. A second write from the same inputs is a repair, whatever it holds. */
   readonly inputs?: string;
+  /** The object may not be deleted, whatever `recreate` says. */
+  readonly isNeverDeleted?: boolean | undefined;
   /** Called when the object is about to be deleted, to be made anew. If it throws, the object stays. */
   readonly beforeDeletion?: (live: KubernetesObject) => Promise<void>;
 }
@@ -113,7 +116,10 @@ export class ObjectWriter {
     const hash = digest(JSON.stringify(withoutKeptFields(state, keep)));
     dropPlaceholders(type, state);
     const old = live ?? former;
-    if (old && this.options.keepChildren) keepRestartTime(state, old, manager);
+    if (old && this.options.keepChildren) {
+      keepRestartTime(state, old, manager);
+      keepReplicas(state, old, !live, manager);
+    }
     if (!live && former) {
       applyKeepRules(state, former, keep, manager);
       return { state, hash, live, ownership, kept: [], drift: undefined };
@@ -288,6 +294,10 @@ export class ObjectWriter {
     caller: Caller,
   ): Promise<undefined> {
     const { type, manager, deletions, recreate, keepChildren } = this.options;
+    if (plan.isNeverDeleted)
+      throw new Error(`${cause.message}. It is never deleted, so only you can have it made anew, by deleting it.`, {
+        cause,
+      });
     if (!recreate) {
       const warning = runsPods(live) ? ' That also deletes all its Pods at once.' : '';
       throw new Error(

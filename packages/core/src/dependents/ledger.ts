@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DependentResult, Outcome } from '../api/context.js';
 import type { WiredDependent } from '../spec/wired.js';
+import { Secret } from '../resource/built-in.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { isOfType, isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import type { Class } from '../support/types.js';
@@ -125,7 +126,9 @@ export class Ledger {
   /** The Secrets that this reconciliation has seen. */
   secrets(): KubernetesObject[] {
     const sources = this.dependents.filter(({ kinds }) => kinds.some(isSecretType));
-    return sources.flatMap(({ spec }) => objectsIn(this.#entries.get(spec.name)?.value));
+    return sources
+      .flatMap(({ spec }) => objectsIn(this.#entries.get(spec.name)?.value))
+      .filter((each) => isOfType(Secret, each));
   }
 
   /** A reader does not miss what it writes itself, or what is certain to be written after it. */

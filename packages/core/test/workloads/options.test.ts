@@ -14,6 +14,7 @@ test.each([
   [[mirror(StatefulSet, { recreate: { keepPods: true } })], 'true, false or { keepChildren: true }'],
   [[mirror(Secret, { recreate: { keepChildren: true } })], 'namespaced kinds other than Secret'],
   [[mirror(Namespace, { recreate: { keepChildren: true } })], 'namespaced kinds other than Secret'],
+  [[mirror(Job, { recreate: { keepChildren: true } })], 'cannot adopt the Pods'],
   [[mirror(Job, { once: true, recreate: true })], 'recreate has no effect'],
   [[mirror(Job, { once: 'yes' })], 'true, or a function of the primary'],
   [

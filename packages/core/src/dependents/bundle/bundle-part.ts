@@ -8,7 +8,7 @@ import type { ControllerHandle } from '../controller-handle.js';
 import { type OwnedResult, OwnedRunner } from '../owned/owned-runner.js';
 import type { Run } from '../runner.js';
 import type { Source } from '../source.js';
-import type { ItemResult } from '../steps.js';
+import { type ItemResult, report } from '../steps.js';
 import { type BundleItem, keepRulesFor } from './renderer.js';
 
 /** A bundle's objects of one kind. They are watched, matched, written and deleted as those of a bulk dependent. */
@@ -18,7 +18,7 @@ export class BundlePart {
 
   constructor(
     readonly type: ResourceType,
-    wired: WiredDependent,
+    private readonly wired: WiredDependent,
     private readonly isKept: (object: KubernetesObject) => boolean,
     private readonly controller: ControllerHandle,
   ) {
@@ -40,7 +40,7 @@ export class BundlePart {
     } catch (error) {
       return [{ subject: qualifiedName(this.type), error: asError(error), isUnseen: true }];
     }
-    return this.#owned.write(items, run);
+    return this.#owned.write(items, this.isKept, run);
   }
 
   async observe(run: Run): Promise<Knowable<KubernetesObject[]>> {
@@ -62,7 +62,7 @@ export class BundlePart {
       ...extras.filter((each) => this.#isDeletable(each, run)),
       ...(isCleanup ? objects.straysOf(run) : []),
     ];
-    const items = await objects.delete(doomed, run);
+    const items = [...(await this.#release(extras, run)), ...(await objects.delete(doomed, run))];
     const going = unwanted().find(
       (each) => each.metadata.deletionTimestamp && objects.isWritten(each) && this.#isDeletable(each, run),
     );
@@ -73,6 +73,19 @@ export class BundlePart {
 
   async pruneStrays(run: Run): Promise<void> {
     await this.#owned.hooks.afterAllReady?.(run);
+  }
+
+  /** An object that came to be kept after its last write would otherwise go to the garbage collector. */
+  async #release(unwanted: readonly KubernetesObject[], run: Run): Promise<ItemResult[]> {
+    const items: ItemResult[] = [];
+    for (const object of unwanted) {
+      if (!this.isKept(object) || !isDeletedWith(run.primary, object) || !this.#owned.objects.isWritten(object))
+        continue;
+      await this.#owned.setKept(object, true, run);
+      const subject = `${this.type.kind} ${keyOf(object.metadata)}`;
+      items.push(report({ subject, action: 'updated' }, this.wired.spec.name, run, this.controller));
+    }
+    return items;
   }
 
   #isDeletable(object: KubernetesObject, { primary }: Run): boolean {

@@ -69,8 +69,9 @@ export class Renderer {
       // Templates often leave the namespace empty.
       const namespace = metadata.namespace || run.primary.metadata.namespace;
       const target = targetOf(type, { metadata: { name: metadata.name } }, { namespace });
-      const isKept = this.wired.spec.keepOnDeletion || this.#dependent.isKeptOnDeletion(object);
-      const item = { type, key: keyOf(target), target, desired: object, isKept };
+      const isNeverDeleted = this.#dependent.isKeptOnDeletion(object);
+      const isKept = this.wired.spec.keepOnDeletion || isNeverDeleted;
+      const item = { type, key: keyOf(target), target, desired: object, isKept, isNeverDeleted };
       if (items.has(idOf(item))) throw new TerminalError(`desired gives ${kind} ${item.key} twice.`);
       items.set(idOf(item), item);
     }

@@ -25,8 +25,9 @@ function sizeOf({ spec }: Pick<PersistentVolumeClaim, 'spec'>): string | undefin
   return spec?.resources?.requests?.['storage'];
 }
 
+const templatesOf = (set: object) => (set as StatefulSet).spec?.volumeClaimTemplates ?? [];
+
 function resizes(desired: object, live: object): Resize[] {
-  const templatesOf = (set: object) => (set as StatefulSet).spec?.volumeClaimTemplates ?? [];
   return templatesOf(desired).flatMap((wanted) => {
     const template = wanted.metadata?.name;
     const present = templatesOf(live).find(({ metadata }) => metadata?.name === template);
@@ -43,6 +44,17 @@ export function refuseShrinking(desired: object, live: KubernetesObject): void {
     `the "${template}" claims of StatefulSet ${keyOf(live.metadata)} cannot shrink from ${from} to ${to}. ` +
       `Ask for ${from} or more.`,
     { reason: 'StorageCannotShrink' },
+  );
+}
+
+/** Kubernetes would try for ever to add the volume to the adopted Pods, and roll out nothing meanwhile. */
+export function refuseNewTemplates(desired: object, live: KubernetesObject): void {
+  const present = templatesOf(live).map(({ metadata }) => metadata?.name);
+  const added = templatesOf(desired).find(({ metadata }) => !present.includes(metadata?.name));
+  if (!added || (live as StatefulSet).spec?.replicas === 0) return;
+  throw new TerminalError(
+    `StatefulSet ${keyOf(live.metadata)} cannot keep its Pods with the new claim template "${added.metadata?.name}". ` +
+      'Delete it with --cascade=orphan, and then its Pods one by one.',
   );
 }
 

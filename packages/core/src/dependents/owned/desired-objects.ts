@@ -13,6 +13,8 @@ export interface Wanted {
   readonly desired: Desired<KubernetesObject>;
   /** Set where `keepOnDeletion` differs between the objects of one dependent. */
   readonly isKept?: boolean;
+  /** Not even `recreate` deletes it. */
+  readonly isNeverDeleted?: boolean;
   /** The version of the object that `desired` was shown, on which the write is conditional. */
   readonly shown: KubernetesObject | undefined;
   /** A deleted object that this one replaces. `desired` was shown it in place of a live one. */

@@ -2,6 +2,7 @@ import { type DesiredState, desiredState } from '../../apply/desired-state.js';
 import { asOwner, canReference } from '../../apply/marks.js';
 import { isConflict, type ObjectWriter } from '../../apply/object-writer.js';
 import { hasOwnership, type Ownership, ownershipPatch, soleOwnership } from '../../apply/ownership.js';
+import { compact } from '../../cache/compact.js';
 import type { WiredDependent } from '../../spec/wired.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import { isSecretType, type ResourceType } from '../../resource/resource-type.js';
@@ -89,17 +90,37 @@ export class OwnedRunner implements Runner {
     return this.#objects;
   }
 
-  /** For a bundle, which knows its objects beforehand and prunes them itself. */
-  write(items: readonly Omit<Wanted, 'shown'>[], run: Run): Promise<OwnedResult[]> {
+  /**
+   * For a bundle, which knows its objects beforehand and prunes them itself. `isProtected` is asked about the live
+   * object too, since someone may have annotated that.
+   */
+  write(
+    items: readonly Omit<Wanted, 'shown'>[],
+    isProtected: (object: KubernetesObject) => boolean,
+    run: Run,
+  ): Promise<OwnedResult[]> {
     const reread: Reread = new Map();
     return mapBounded(items, ITEMS_AT_ONCE, async (item) => {
       for (let attempt = 1; ; attempt++) {
         const found = this.#objectAt(item.key, reread);
         const shown = found && claimAlone(found, run, this.#claimant).action === 'write' ? found : undefined;
-        const result = await this.#sync({ ...item, shown }, run, reread, attempt === CONFLICT_ATTEMPTS);
-        if (result) return result;
+        const protection = shown && isProtected(shown) ? { isKept: true, isNeverDeleted: true } : undefined;
+        const result = await this.#sync({ ...item, ...protection, shown }, run, reread, attempt === CONFLICT_ATTEMPTS);
+        if (!result) continue;
+        const { object } = result;
+        // The write itself may have removed what protected the object.
+        if (!protection || item.isKept || !object || isProtected(object) || result.error) return result;
+        return { ...result, object: await this.setKept(object, false, run) };
       }
     });
+  }
+
+  /** Sets whether the object outlasts its primary, and changes none of its content. */
+  async setKept(object: KubernetesObject, isKept: boolean, run: Run): Promise<KubernetesObject> {
+    const { metadata } = object;
+    if (!isKept && !canReference(run.primary.metadata, metadata.namespace)) await run.requireFinalizer();
+    const patch = ownershipPatch(object, this.#ownership(run, metadata.namespace, isKept));
+    return compact(await this.controller.cluster.client.patch(this.type, metadata, patch, run), true);
   }
 
   async remove(run: Run, isCleanup: boolean): Promise<Step> {
@@ -191,7 +212,7 @@ export class OwnedRunner implements Runner {
   }
 
   async #write(
-    { key, target, desired, shown, former, isKept = this.wired.spec.keepOnDeletion }: Wanted,
+    { key, target, desired, shown, former, isNeverDeleted, isKept = this.wired.spec.keepOnDeletion }: Wanted,
     subject: string,
     run: Run,
     reread: Reread,
@@ -229,7 +250,7 @@ export class OwnedRunner implements Runner {
     const plan = await this.#objectWriter.plan(state, live, ownership, run, former);
     if (!plan) return { subject, object: live };
     const beforeDeletion = async (old: KubernetesObject) => this.#replacements?.beforeDeletion(state, old, run);
-    return carryOut({ ...plan, beforeDeletion }, subject, this.#objectWriter, run);
+    return carryOut({ ...plan, isNeverDeleted, beforeDeletion }, subject, this.#objectWriter, run);
   }
 
   async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {

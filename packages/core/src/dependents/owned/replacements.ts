@@ -12,7 +12,7 @@ import { mapBounded } from '../../support/semaphore.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run } from '../runner.js';
 import { ITEMS_AT_ONCE } from '../steps.js';
-import { claimsToGrow, grow, isStatefulSet, refuseShrinking } from './claim-growth.js';
+import { claimsToGrow, grow, isStatefulSet, refuseNewTemplates, refuseShrinking } from './claim-growth.js';
 
 const MOST_REMEMBERED = 10_000;
 
@@ -47,7 +47,10 @@ export class Replacements {
           'Give the old selector, or delete it by hand.',
       );
     }
-    if (isStatefulSet(this.type)) await grow(client, await claimsToGrow(client, state, live, run), this.dependent, run);
+    if (isStatefulSet(this.type)) {
+      refuseNewTemplates(state, live);
+      await grow(client, await claimsToGrow(client, state, live, run), this.dependent, run);
+    }
     if (!client.isPreview) await this.#store(live, run);
   }
 

@@ -1,7 +1,7 @@
 // What `restartOn`, `keepChildren` and `once` need beside their dependent.
 import { nameOf } from '../../config/names.js';
-import { ControllerRevision, PersistentVolumeClaim } from '../../resource/built-in.js';
-import { isSecretType } from '../../resource/resource-type.js';
+import { ControllerRevision, Job, PersistentVolumeClaim } from '../../resource/built-in.js';
+import { isOfType, isSecretType } from '../../resource/resource-type.js';
 import { kindOf, type WiredController, type WiredDependent } from '../../spec/wired.js';
 import type { RolePermissions } from '../role.js';
 import { isStatefulSet } from './claim-growth.js';
@@ -28,6 +28,8 @@ function* problemsOf({ spec, matcher, resource }: WiredDependent, all: readonly 
   if (once && recreate) yield 'once never changes its object, so recreate has no effect. Give once a function.';
   if (keepChildren && resource && (resource.scope === 'Cluster' || isSecretType(resource)))
     yield 'keepChildren is for namespaced kinds other than Secret. Use recreate: true.';
+  if (keepChildren && resource && isOfType(Job, resource))
+    yield 'a new Job cannot adopt the Pods of an old one, so keepChildren would run the work twice. Use recreate: true.';
   if (restartOn.length === 0) return;
   if (once || createOnly || (typeof matcher === 'object' && matcher.isCurrent))
     yield 'restartOn must update its object, which once, createOnly and isCurrent() prevent. Drop one of them.';
