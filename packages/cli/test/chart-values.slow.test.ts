@@ -74,6 +74,16 @@ describe.each([3, 4])('Helm %i', (major) => {
     ['config: { log: { levl: debug } }', /levl/],
     ['config: { defaults: { namespaces: [a] } }', /config.defaults.namespaces .* Use watchNamespaces/],
     ['config: { leaderElection: { enabled: false } }', /config.leaderElection.enabled would need/],
+    ['config: { leaderElection: { leaseDuration: 5s } }', /renewDeadline < leaseDuration.* 2000ms, 10000ms and 5000ms/],
+    ['config: { leaderElection: { retryPeriod: 10s } }', /10000ms, 10000ms and 15000ms/],
+    ['config: { leaderElection: { retryPeriod: 0s } }', /be 0ms, 10000ms/],
+    ['config: { leaderElection: { leaseDuration: 15.5s } }', /leaseDuration must be whole seconds/],
+    ['config: { leaderElection: { name: Bad_Name } }', /leaderElection.name/],
+    ['config: { defaults: { commonLabels: { team: "a,b=c" } } }', /commonLabels/],
+    [
+      'config: { controllers: { vault: { finalizer: a.example.com/b } } }',
+      /vault.finalizer is stored on the primaries/,
+    ],
     ['config: { controllers: { vault: { orderedCleanup: true } } }', /vault.orderedCleanup would need/],
     ['config: { controllers: { vault: { dependents: { config: { token: x } } } } }', /config.token is a secret/],
     ['config: { controllers: { vault: { dependents: { config: { settings: { token: x } } } } } }', /token is a secret/],
@@ -87,6 +97,43 @@ describe.each([3, 4])('Helm %i', (major) => {
     await expect(render(single, '--set', 'replicaCount=2')).rejects.toThrow('replicaCount is above 1');
     expect(one(await render(single, '--set', 'replicas=2'), 'Deployment').spec.replicas).toBe(1);
     expect(one(await render(single, '--set', 'replicaCount=0'), 'Deployment').spec.replicas).toBe(0);
+  });
+
+  test('switching sharding off leaves the replicas their lease', async () => {
+    const { chart: sharded, project } = await generatedFor(mirror, 'sharding: { enabled: true }');
+    const off = 'config.sharding.enabled=false';
+    for (const setting of [off, `${off},config.leaderElection.enabled=true`]) {
+      const container = containerIn(await render(sharded, '--set', setting));
+      const variables = variablesOf(container);
+      expect(Object.keys(variables)).toHaveLength(container.env.length);
+      const { spec } = await inspect(mirror.definition, variables, project);
+      expect(spec).toMatchObject({ sharding: { enabled: false }, leaderElection: { enabled: true } });
+    }
+    await expect(render(sharded, '--set', `${off},config.leaderElection.enabled=false`)).rejects.toThrow(
+      'config.leaderElection.enabled would need',
+    );
+  });
+
+  test('config sets the common labels and the timings of the lease', async () => {
+    const { chart, project } = await generatedFor(mirror, 'leaderElection: { enabled: true }');
+    const config = {
+      defaults: { commonLabels: { 'example.com/team': 'web', cost: '010', empty: '', removed: null } },
+      leaderElection: { leaseDuration: '1m 30s', renewDeadline: '0.5m', retryPeriod: '500ms' },
+    };
+    const objects = await render(chart, '-f', valuesFile({ config }));
+    const { spec } = await inspect(mirror.definition, variablesOf(containerIn(objects)), project);
+    expect(spec.controllers[0].commonLabels).toEqual({ 'example.com/team': 'web', cost: '010', empty: '' });
+    expect(spec.leaderElection).toMatchObject({ leaseDuration: 90_000, renewDeadline: 30_000, retryPeriod: 500 });
+  });
+
+  test('null takes back a key of config that an earlier file set', async () => {
+    const { chart } = await generatedFor(mirror, '');
+    const settings = { size: 2, texts: ['a'] };
+    const config = { log: { level: 'debug' }, shutdownTimeout: '5s', controllers: { mirror: { settings } } };
+    const nulls = 'log.level shutdownTimeout controllers.mirror.settings.size controllers.mirror.settings.texts'
+      .split(' ')
+      .flatMap((key) => ['--set', `config.${key}=null`]);
+    expect(await render(chart, '-f', valuesFile({ config }), ...nulls)).toEqual(await render(chart));
   });
 
   test('text stays text, and the operator reads config as it was written', async () => {

@@ -12,6 +12,15 @@ const ROLLING_UPDATE = { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%'
 export const canRunSeveral = (spec: OperatorSpec): boolean =>
   spec.controllers.length === 0 || spec.leaderElection.enabled;
 
+function variablesOf({ profile, sharding }: OperatorSpec) {
+  const variables = [
+    ...(profile ? [{ name: 'OPERATOR_PROFILE', value: profile }] : []),
+    // Sharding implies the lease. An installer who switches sharding off must not leave several replicas without one.
+    ...(sharding.enabled ? [{ name: 'OPERATOR_LEADER_ELECTION__ENABLED', value: 'true' }] : []),
+  ];
+  return variables.length > 0 ? variables : undefined;
+}
+
 /** They meet the `restricted` Pod Security Standard. The user is the image's, so that OpenShift can assign its own. */
 export function deploymentDefaults(spec: OperatorSpec) {
   return {
@@ -19,7 +28,7 @@ export function deploymentDefaults(spec: OperatorSpec) {
     port: spec.http.port,
     terminationGracePeriodSeconds: Math.ceil(spec.shutdownTimeout / 1000) + EXIT_SECONDS,
     resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '512Mi' } },
-    env: spec.profile ? [{ name: 'OPERATOR_PROFILE', value: spec.profile }] : undefined,
+    env: variablesOf(spec),
     envFrom: [{ secretRef: { name: `${spec.name}-settings`, optional: true } }],
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     podSecurityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },

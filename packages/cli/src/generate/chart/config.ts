@@ -1,6 +1,5 @@
 // The chart's value `config`, which has the shape of operator.yaml and reaches the Pod as variables.
 import { type ConfigurationKey, goPattern, isObject, type JsonObject, own } from '../../../../core/src/internal.js';
-import { canRunSeveral } from '../deployment.js';
 import type { Installation } from '../installation.js';
 
 /** The options that the manifests follow or do not depend on. Any other, a new one too, keeps its generated value. */
@@ -19,7 +18,7 @@ const FREE_OPTIONS = {
     'leaderElection.retryPeriod',
   ],
   controller: [
-    'finalizer',
+    'commonLabels',
     'generationAware',
     'labelSelector',
     'fieldSelector',
@@ -46,19 +45,27 @@ const FREE_OPTIONS = {
   ],
 };
 
+export const LABEL_VALUE = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?';
+/** The templates compute with these, so they are limited to the units that Go knows. */
+const DURATION = String.raw`([0-9]+(\.[0-9]+)? *(ms|s|m|h) *)+`;
+const LEASE_TIMING = { type: 'string', pattern: `^${DURATION}$` };
+const LABELS = { type: 'object', additionalProperties: { type: ['string', 'null'], pattern: `^(${LABEL_VALUE})?$` } };
+
 /** Where the chart reads less than the operator does. */
 const NARROWER: Readonly<Record<string, JsonObject>> = {
   'http.port': { type: 'integer', minimum: 1, maximum: 65_535 },
-  shutdownTimeout: {
-    anyOf: [{ type: 'string', pattern: String.raw`^(0|([0-9]+(\.[0-9]+)? *(ms|s|m|h) *)+)$` }, { const: 0 }],
-  },
+  shutdownTimeout: { anyOf: [{ type: 'string', pattern: `^(0|${DURATION})$` }, { const: 0 }] },
+  'leaderElection.name': { type: 'string', pattern: '^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$' },
+  'leaderElection.leaseDuration': LEASE_TIMING,
+  'leaderElection.renewDeadline': LEASE_TIMING,
+  'leaderElection.retryPeriod': LEASE_TIMING,
 };
 
 /** What the template needs to know of a key. */
 export interface ChartKey {
   readonly path: readonly string[];
   readonly variable: string;
-  /** A setting's list is passed as JSON, and an option's with commas. */
+  /** A setting's list or map is passed as JSON, and an option's with commas. */
   readonly isSetting?: true;
   /** Why any value but the `allowed` ones is refused. */
   readonly refusal?: keyof ReturnType<typeof refusals>;
@@ -69,6 +76,8 @@ export function refusals({ spec }: Installation) {
   return {
     secret: `is a secret, and a Deployment is not. Put it into the Secret ${spec.name}-settings, or into env with valueFrom.`,
     namespaces: 'would need other roles. Use watchNamespaces.',
+    finalizer:
+      "is stored on the primaries. To change it, set it and formerFinalizers in the profile's file, and run tender generate.",
     fixed: "would need other roles or another Deployment. Set it in the profile's file, and run tender generate.",
   };
 }
@@ -79,13 +88,16 @@ export function chartKeys({ keys, entries, spec }: Installation): ChartKey[] {
     if (kind === 'setting') return { path, variable, isSetting: true };
     if (isFree(path)) return { path, variable };
     // Sharding needs the roles and the Deployment of leader election, and no more.
-    if (path.join('.') === 'sharding.enabled' && canRunSeveral(spec)) return { path, variable };
+    const hasLease = spec.leaderElection.enabled;
+    if (path.join('.') === 'sharding.enabled' && hasLease) return { path, variable };
+    if (path.join('.') === 'leaderElection.enabled') return { path, variable, refusal: 'fixed', allowed: [hasLease] };
     const isOfController = path[0] !== 'admission' && path.length === (path[0] === 'defaults' ? 2 : 3);
     if (isOfController && path.at(-1) === 'namespaces') return { path, variable, refusal: 'namespaces' };
     const generated = entries.filter((entry) => entry.path === path.join('.')).map(({ value }) => value);
     // A controller that is switched off needs no rights.
     const off = isOfController && path.at(-1) === 'enabled' ? [false] : [];
-    return { path, variable, refusal: 'fixed', allowed: [...generated, ...off] };
+    const refusal = isOfController && path.at(-1) === 'finalizer' ? 'finalizer' : 'fixed';
+    return { path, variable, refusal, allowed: [...generated, ...off] };
   });
 }
 
@@ -108,15 +120,29 @@ export function configSchema(keys: readonly ConfigurationKey[], depth = 0): Json
   const properties = [...names].map((name) => {
     const below = keys.filter(({ path }) => path[depth] === name);
     const leaf = below.find(({ path }) => path.length === depth + 1);
-    return [name, leaf ? leafSchema(leaf) : configSchema(below, depth + 1)];
+    return [name, leaf ? orNull(leafSchema(leaf)) : configSchema(below, depth + 1)];
   });
   return { type: ['object', 'null'], properties: Object.fromEntries(properties), additionalProperties: false };
+}
+
+/** Null is how Helm's users take back an earlier value. A further `anyOf` around each key would bury Helm's messages. */
+function orNull(schema: JsonObject): JsonObject {
+  const { type, enum: words, const: only, anyOf } = schema;
+  const allowed: unknown = only === undefined ? words : [only];
+  return {
+    ...schema,
+    const: undefined,
+    type: type === undefined ? undefined : [...new Set([type, 'null'].flat())],
+    enum: Array.isArray(allowed) ? [...new Set([...(allowed as unknown[]), null])] : undefined,
+    anyOf: Array.isArray(anyOf) ? [...(anyOf as unknown[]), { type: 'null' }] : undefined,
+  };
 }
 
 function leafSchema({ path, schema, kind }: ConfigurationKey): JsonObject {
   // Helm's complaint about a value may quote it.
   if (kind === 'secret setting') return {};
   if (kind === 'option' && path.at(-1) === 'labelSelector') return { type: 'string' };
+  if (kind === 'option' && path.at(-1) === 'commonLabels') return LABELS;
   return own(NARROWER, path.join('.')) ?? portable(schema);
 }
 

@@ -19,6 +19,7 @@ export function helpersText(installation: Installation, values: ChartValues): st
     IMAGE,
     ...(installation.webhooks ? [WEBHOOKS] : []),
     POD,
+    LEASE,
     VARIABLES,
     BUDGET,
     ...(installation.spec.http.enabled ? [monitoring(installation)] : []),
@@ -45,11 +46,13 @@ function actions(lines: string): string {
 function factsOf(installation: Installation, values: ChartValues): object {
   const { spec } = installation;
   const { port, terminationGracePeriodSeconds, env = [], volumes, volumeMounts } = deploymentDefaults(spec);
+  const { leaseDuration, renewDeadline, retryPeriod } = spec.leaderElection;
   return {
     name: spec.name,
     labels: labelsOf(spec),
     canRunSeveral: canRunSeveral(spec),
     leaseName: spec.leaderElection.name,
+    leaseTimings: { leaseDuration, renewDeadline, retryPeriod },
     webhooks: installation.webhooks && { name: spec.webhooks.name, ...certificateVolume(installation, '') },
     exitSeconds: EXIT_SECONDS,
     endpoint: METRICS_ENDPOINT,
@@ -190,6 +193,23 @@ if not (kindIs "invalid" $values.config.shutdownTimeout)
 end
 $_ := set $values "terminationGracePeriodSeconds" $grace`;
 
+const LEASE = `
+# In milliseconds. The operator makes the same checks, but only once its Pod has been replaced.
+$timings := dict
+range $key, $generated := $facts.leaseTimings
+  $_ := set $timings $key (int64 $generated)
+  with get ($values.config.leaderElection | default dict) $key
+    $start := toDate "2006" "2000"
+    $_ := set $timings $key (div (sub (mustDateModify (nospace .) $start).UnixNano $start.UnixNano) 1000000)
+  end
+end
+if not (and (gt $timings.retryPeriod 0) (lt $timings.retryPeriod $timings.renewDeadline) (lt $timings.renewDeadline $timings.leaseDuration))
+  fail (printf "config.leaderElection needs 0 < retryPeriod < renewDeadline < leaseDuration, and they would be %dms, %dms and %dms." $timings.retryPeriod $timings.renewDeadline $timings.leaseDuration)
+end
+if mod $timings.leaseDuration 1000
+  fail "config.leaderElection.leaseDuration must be whole seconds, as a Lease stores it."
+end`;
+
 const VARIABLES = `
 $variables := $facts.pod.env
 range $key := $facts.keys
@@ -206,6 +226,14 @@ range $key := $facts.keys
       $text = $found.value
     else if and (kindIs "slice" $found.value) (not $key.isSetting)
       $text = printf "[%s]" (join "," $found.value)
+    else if and (kindIs "map" $found.value) (not $key.isSetting)
+      $pairs := list
+      range $label, $value := $found.value
+        if kindIs "string" $value
+          $pairs = append $pairs (print $label "=" $value)
+        end
+      end
+      $text = join "," $pairs
     end
     # Kubernetes expands $(NAME) in a variable, and turns $$ into $.
     $variables = append $variables (dict "name" $key.variable "value" (replace "$" "$$" $text))
@@ -229,6 +257,7 @@ $env := list
 range $variables
   if not (has .name $given)
     $env = append $env .
+    $given = append $given .name
   end
 end
 $_ := set $values "env" (concat $env ($values.env | default list))`;

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../../core/src/internal.js';
 import { yamlText } from '../../yaml-text.js';
 import { canRunSeveral, deploymentDefaults } from '../deployment.js';
 import type { Installation } from '../installation.js';
-import { configSchema } from './config.js';
+import { configSchema, LABEL_VALUE } from './config.js';
 
 export interface ChartValue {
   readonly comment: string;
@@ -23,7 +23,7 @@ const group = (properties: JsonObject) => ({ type: ['object', 'null'], propertie
 const fields = (names: string) => group(Object.fromEntries(names.split(' ').map((name) => [name, {}])));
 
 const annotations = mapOf({ type: ['string', 'null'] });
-const labels = mapOf(text('[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?'));
+const labels = mapOf(text(LABEL_VALUE));
 const subdomain = text('[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?');
 const count = { type: ['integer', 'null'], minimum: 0 };
 const countOrShare = { ...text('[0-9]+%'), type: ['integer', 'string', 'null'], minimum: 0 };
@@ -72,9 +72,7 @@ function operatorValues({ spec, image, keys }: Installation): ChartValues {
     },
     imagePullSecrets: { comment: 'Such as [{ name: registry }].', default: [], schema: listOf(fields('name')) },
     replicaCount: {
-      comment: canRunSeveral(spec)
-        ? 'One replica leads, and the others stand by.'
-        : 'At most 1, since this operator has no leader election.',
+      comment: replicasComment(spec),
       default: deploymentDefaults(spec).replicas,
       schema: count,
     },
@@ -123,6 +121,14 @@ function operatorValues({ spec, image, keys }: Installation): ChartValues {
       schema: group({ enabled: flag, minAvailable: countOrShare, maxUnavailable: countOrShare }),
     },
   };
+}
+
+function replicasComment(spec: Installation['spec']): string {
+  if (!canRunSeveral(spec)) return 'At most 1, since this operator has no leader election.';
+  if (spec.controllers.length === 0) return 'Every replica serves.';
+  return spec.sharding.enabled
+    ? 'The replicas divide the work.'
+    : 'One replica leads, and the others stand by. With config.sharding.enabled, they divide the work.';
 }
 
 function podValues({ spec }: Installation): ChartValues {
