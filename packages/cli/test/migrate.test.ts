@@ -145,6 +145,22 @@ test('migrate needs the build to be deployed, and a cluster that is named', asyn
   expect([code, stderr]).toEqual([1, expect.stringContaining('name it with --context or --kubeconfig')]);
 });
 
+test('migrate writes nothing under a CRD that lacks the conversion, which would erase fields', () => {
+  const { first } = buildsOf('unconverted');
+  const renamed = defineResource({
+    ...first.definition,
+    version: 'v2',
+    spec: z.object({ body: z.string().optional() }),
+    olderVersions: [olderVersion(first, { up: ({ text }) => ({ body: text }), down: ({ body }) => ({ text: body }) })],
+  });
+  return afterV1(first, async (t) => {
+    await deploy(t, renamed);
+    const outcome = await migrate(t, renamed).catch(String);
+    expect((await t.get(first, 'a'))?.spec).toEqual({ text: 'one', size: 1 });
+    expect(outcome).toMatch(/has no conversion webhook.*tender generate/);
+  });
+});
+
 test('generate lets a version go only once it is not served, and reminds of the migration', () => {
   const { first, both, unserved, last } = buildsOf('files');
   const [a, b, c, d] = [first, both, unserved, last].map(customResourceDefinition);

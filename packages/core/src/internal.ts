@@ -51,6 +51,7 @@ export { checkNames, isSubdomain, pluralOf } from './resource/names.js';
 export { keyOf, parseKey, type Patch, type StatusOf } from './resource/object.js';
 export { isOfType, isSecretType, qualifiedName } from './resource/resource-type.js';
 export { convertObject } from './resource/versions/conversion.js';
+export { missingConversion } from './resource/versions/missing-conversion.js';
 export { olderVersionsOf } from './resource/versions/older-version.js';
 export type { Explanation } from './serve/explanation.js';
 export {

@@ -7,6 +7,7 @@ import {
   keyOf,
   mapBounded,
   messageOf,
+  missingConversion,
   qualifiedName,
   type ServerClient,
 } from '../../../core/src/internal.js';
@@ -93,6 +94,8 @@ async function installedCrd(client: ServerClient, type: DefinedResource): Promis
   const name = qualifiedName(type);
   const crd = await client.get(CustomResourceDefinition, { name });
   if (!crd) throw new Error(`The cluster has no CRD ${name}. Deploy this build first.`);
+  const danger = missingConversion(type, crd);
+  if (danger) throw new Error(danger);
   const storage = crd.spec.versions.find((version) => version.storage)?.name;
   if (storage === type.version) return crd;
   throw new Error(`The cluster stores ${name} as ${storage}, and this build as ${type.version}. Deploy it first.`);
