@@ -9,7 +9,7 @@ import { folderWith, start, succeed, tender, tenderPath, writeFiles } from './su
 
 jest.setTimeout(180_000);
 
-const MAIN = `import { ControllerConfiguration, Dependent, KubernetesDependent, Operator } from 'kube-tender';
+const MAIN = `import { AdmissionConfiguration, ControllerConfiguration, Dependent, KubernetesDependent, Operator } from 'kube-tender';
 import { ConfigMap, Service } from 'kube-tender/kinds';
 
 if (process.env.FAIL) new Operator({ name: 'a' }).setNamespaces('all');
@@ -27,7 +27,10 @@ class Pinned extends KubernetesDependent {
 @Dependent(Pinned, { name: 'pinned' })
 class MirrorReconciler {}
 
-await new Operator({ name: 'mirror' }).register(MirrorReconciler).run();
+@AdmissionConfiguration({ resource: Service, enabled: false })
+class MirrorRules {}
+
+await new Operator({ name: 'mirror' }).register(MirrorReconciler).register(MirrorRules).run();
 `;
 
 // No folder above this one has a node_modules.
@@ -104,8 +107,8 @@ test('import() gives the same exports from a bundle as from the files', async ()
 });
 
 test.each([
-  { what: 'with the SDK', options: {}, warnings: 2 },
-  { what: 'without the SDK', options: { packages: 'external' as const }, warnings: 2 },
+  { what: 'with the SDK', options: {}, warnings: 3 },
+  { what: 'without the SDK', options: { packages: 'external' as const }, warnings: 3 },
   { what: 'with its names kept', options: { keepNames: true }, warnings: 0 },
   { what: 'without the SDK and with its names kept', options: { packages: 'external', keepNames: true }, warnings: 0 },
 ])('a build minified $what gives $warnings warnings', async ({ options, warnings }) => {

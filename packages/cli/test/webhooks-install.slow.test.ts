@@ -1,7 +1,10 @@
 // The generated manifests on a real server. With no Pods there, the Service is turned into a name for localhost.
 import { afterEach, beforeEach, describe, expect, jest, test } from '@jest/globals';
+import { AdmissionConfiguration, Operator } from 'kube-tender';
+import { Secret } from 'kube-tender/kinds';
 import { type ControlPlane, eventually, sharedControlPlane, startControlPlane } from 'kube-tender/testing';
 import { buildSync } from 'esbuild';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePorts } from '../../testing/src/control-plane/servers.js';
 import { root } from '../../tooling/src/project.js';
@@ -49,7 +52,7 @@ describe('on a control plane', () => {
   };
 
   /** Runs the operator as its Deployment would, under its account, and checks each webhook. */
-  async function exercise(namespace: string, deployment: string, name: string) {
+  async function exercise(namespace: string, deployment: string, name: string, isBundled = false) {
     const { template } = (await get(`/apis/apps/v1/namespaces/${namespace}/deployments/${deployment}`)).spec;
     const [container] = template.spec.containers;
     const account = template.spec.serviceAccountName;
@@ -88,11 +91,14 @@ describe('on a control plane', () => {
       OPERATOR_WEBHOOKS__PORT: String(port),
     };
     tenderPath();
-    const { child, output, ended } = start(
-      gateProject({ 'operator.prod.yaml': '' }),
-      [process.execPath, 'dist/main.js'],
-      { env },
-    );
+    const folder = gateProject({ 'operator.prod.yaml': '' });
+    if (isBundled) {
+      mkdirSync(join(folder, 'node_modules'), { recursive: true });
+      symlinkSync(join(root, 'node_modules/esbuild'), join(folder, 'node_modules/esbuild'));
+      await succeed(folder, [process.execPath, tenderPath(), 'bundle']);
+    }
+    const main = isBundled ? 'bundle/main.mjs' : 'dist/main.js';
+    const { child, output, ended } = start(folder, [process.execPath, main], { env });
     await patiently(() => createTicket('a', '4F'));
     expect((await get(`${tickets(Ticket)}/a`)).spec).toEqual({ place: '4F' });
     await expect(createTicket('b', 'stage')).rejects.toThrow('is not for guests');
@@ -108,7 +114,7 @@ describe('on a control plane', () => {
     return { assertBundlesStay: async () => expect(await bundles()).toEqual(published) };
   }
 
-  test('Kustomize installs working webhooks, and neither another apply nor a plan touches the certificates', async () => {
+  test('Kustomize installs working webhooks for a bundle, and neither another apply nor a plan touches the certificates', async () => {
     const { out } = await generatedFor(gateOperator(), '');
     const apply = () =>
       succeed(out, [
@@ -122,7 +128,7 @@ describe('on a control plane', () => {
         'kustomize',
       ]);
     await apply();
-    const { assertBundlesStay } = await exercise('gate-system', 'gate', 'gate-webhooks');
+    const { assertBundlesStay } = await exercise('gate-system', 'gate', 'gate-webhooks', true);
 
     const plan = await tender(gateProject(), ['plan', '--kubeconfig', plane.kubeconfig, '-o', 'json']);
     expect(JSON.parse(plan.stdout)).toMatchObject({
@@ -153,6 +159,23 @@ describe('on a control plane', () => {
       );
     },
   );
+
+  test('Helm can install and roll back an operator that admits Secrets, while no Pod answers', async () => {
+    @AdmissionConfiguration({ resource: Secret })
+    class SecretRules {
+      validate() {}
+    }
+    const helm = await helmOf(3, plane.kubeconfig);
+    const { chart } = await generatedFor(new Operator({ name: 'gate' }).register(SecretRules), '');
+    await helm('install', 'gate', chart, '-n', 'ops', '--create-namespace');
+    const secret = { metadata: { name: 'other' } };
+    await patiently(() =>
+      expect(plane.request('POST', '/api/v1/namespaces/ops/secrets?dryRun=All', secret)).rejects.toThrow('webhook'),
+    );
+    await helm('upgrade', 'gate', chart, '-n', 'ops', '--set', 'image.tag=2');
+    await helm('rollback', 'gate', '-n', 'ops');
+    expect(await helm('status', 'gate', '-n', 'ops')).toContain('STATUS: deployed');
+  });
 
   test('an operator with no webhook loads none of their code', async () => {
     const folder = project(runsVault({ group: 'plain.cli.example.com' }), {

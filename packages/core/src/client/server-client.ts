@@ -84,6 +84,11 @@ export class ServerClient extends Client {
     return this.options.transport();
   }
 
+  /** A redactor that also knows the Secrets that were last read or written by hand through this client. */
+  withSeenSecrets(parent: Redactor | undefined): Redactor {
+    return this.#secrets.redactor(parent);
+  }
+
   async get<R extends KubernetesObject>(type: ResourceType<R>, key: ObjectKey, options?: RequestOptions) {
     const path = objectPath(type, key.namespace, key.name);
     try {
@@ -206,7 +211,7 @@ export class ServerClient extends Client {
         if (this.isPreview) throw new Error('a plan runs no commands');
         return this.#traced(Pod, 'GET', path, (transport, onStatus) => transport.exec({ ...request, guard, onStatus }));
       },
-      redactor: () => this.#secrets.redactor(this.options.redactor?.()),
+      redactor: () => this.withSeenSecrets(this.options.redactor?.()),
       isFence: (error) => error === fence,
     });
   }

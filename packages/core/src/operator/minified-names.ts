@@ -1,4 +1,5 @@
 import { normalizedKey } from '../config/names.js';
+import type { AdmissionSpec } from '../spec/admissions.js';
 import type { WiredController } from '../spec/wired.js';
 import type { Class } from '../support/types.js';
 
@@ -19,6 +20,16 @@ export function minifiedNames({ spec }: WiredController): string[] {
         `That name is stored in the cluster, and the next build may change it. ` +
         `Keep class names, as tender bundle does, or set name in ${decorator}.`,
     );
+}
+
+/** An admission class's name is the path at which the API server calls it. */
+export function minifiedAdmissionName({ name, class: type, resource }: AdmissionSpec): string[] {
+  if (!isRenamed(type) || normalizedKey(name) !== plain(type.name)) return [];
+  return [
+    `This build looks minified: an admission class of ${resource.kind} is named "${name}", after its class. ` +
+      `Its calls fail if the manifests have another name. ` +
+      `Keep class names, as tender bundle does, or set name in @AdmissionConfiguration.`,
+  ];
 }
 
 const plain = (className: string) => normalizedKey(className.replaceAll('$', ''));

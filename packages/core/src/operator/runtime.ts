@@ -10,7 +10,7 @@ import { assemble, type Assembly, type AssemblyOptions } from './assembly.js';
 import { explain, type Explanation, isNamed } from '../serve/explanation.js';
 import { checkServerAnswers } from './first-contact.js';
 import { HttpServer } from '../serve/http-server.js';
-import { minifiedNames } from './minified-names.js';
+import { minifiedAdmissionName, minifiedNames } from './minified-names.js';
 import type { WebhookHooks, WebhookServer } from '../serve/webhooks/webhook-server.js';
 import { webhooksOf } from '../spec/webhooks.js';
 import { misspelledMethods } from './misspelled-methods.js';
@@ -78,6 +78,7 @@ export class Runtime {
   async start(): Promise<void> {
     const { log, spec, controllers, configuration, wiring } = this.assembly;
     const codeWarnings = wiring.controllers.flatMap((wired) => [...misspelledMethods(wired), ...minifiedNames(wired)]);
+    codeWarnings.push(...spec.admissions.flatMap(minifiedAdmissionName));
     for (const warning of [...configuration.warnings, ...codeWarnings]) log.warn(warning);
     try {
       await this.#startGroups();

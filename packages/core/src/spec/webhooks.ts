@@ -26,10 +26,11 @@ export const admissionPath = (phase: AdmissionPhase, { name }: AdmissionSpec): s
 /** Nothing for an operator that has none. */
 export function webhooksOf(spec: OperatorSpec, controllers: readonly WiredController[]): Webhooks | undefined {
   const admissions = spec.admissions.filter(({ enabled }) => enabled);
-  // Switching a controller off leaves its objects in the cluster, and they must stay readable.
-  const declared = [...spec.controllers, ...admissions];
+  // Switching a class off leaves its objects in the cluster, and they must stay readable.
+  const declared = [...spec.controllers, ...spec.admissions];
   const kinds = [
     ...declared.flatMap(({ resource, permissions }) => [resource, ...permissions.map((each) => each.resource)]),
+    ...spec.controllers.flatMap(({ dependents }) => dependents.flatMap(({ resource }) => resource ?? [])),
     ...controllers.flatMap(({ dependents }) => dependents.flatMap((dependent) => dependent.kinds)),
   ];
   const versioned = kinds.filter(isDefined).filter(needsConversionWebhook);

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { defineResource } from 'kube-tender';
+import { AdmissionConfiguration, Client, defineResource, injectable, Operator } from 'kube-tender';
 import { ConfigMap, Pod, Secret, ServiceAccount } from 'kube-tender/kinds';
 import { assertRunsUnderRbac, eventually, withOperator } from 'kube-tender/testing';
 import { spawn } from 'node:child_process';
@@ -97,6 +97,18 @@ test('it can see deletions and changes of metadata, and writes nothing in a dry 
   });
 });
 
+test('a class that refuses every ConfigMap starts in a test, and sees none that the test kit makes', () => {
+  const seen: string[] = [];
+  const mutate = ({ metadata }, { refuse }) => {
+    seen.push(metadata.name);
+    refuse('none is allowed');
+  };
+  return withOperator(admitting({ resource: ConfigMap }, { mutate, validate() {} }), async (t) => {
+    expect((await refusalOf(t.apply(ConfigMap, 'a'))).message).toContain('none is allowed');
+    expect(seen).toEqual(['a']);
+  });
+});
+
 test("on Pods it spares the operator's own", () => {
   const mutate = (pod) => void (pod.metadata.labels = { 'example.com/seen': 'yes' });
   return withOperator(admitting({ resource: Pod, operations: ['create'] }, { mutate }), async (t) => {
@@ -142,3 +154,23 @@ test.each(['fail', 'ignore'])(
     });
   },
 );
+
+test('a Secret that a class has read through an injected client stays out of the log', () => {
+  @injectable()
+  @AdmissionConfiguration({ resource: ConfigMap })
+  class Rules {
+    constructor(private readonly client: Client) {}
+
+    async validate({ metadata }, { log }) {
+      const { data } = await this.client.get(Secret, metadata);
+      log.warn(`trying ${atob(data.key)}`);
+      throw new Error(`${atob(data.key)} was turned down`);
+    }
+  }
+  return withOperator(new Operator({ name: 'gate' }).register(Rules), async (t) => {
+    await t.apply(Secret, 'a', { stringData: { key: 'hunter2' } });
+    await refusalOf(t.apply(ConfigMap, 'a'));
+    expect(JSON.stringify(t.logs)).toContain('was turned down');
+    expect(JSON.stringify(t.logs)).not.toContain('hunter2');
+  });
+});

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { assertRunsUnderRbac, eventually, withOperator } from 'kube-tender/testing';
+import { assemble, webhooksOf } from '../../src/internal.js';
 import { admitting, crates, refusalOf } from './fixtures.js';
 
 const LOST = 'kube-tender/lost-fields';
@@ -48,4 +49,11 @@ test('an operator starts on objects that are stored in an older version', () => 
     },
     { start: false },
   );
+});
+
+test('a kind is still converted when the only class that names it is switched off', async () => {
+  const { V2 } = crates('off.webhooks.example.com');
+  const { definition } = admitting({ resource: V2, enabled: false }, { validate() {} });
+  const { spec, wiring } = await assemble(definition, { env: {}, cwd: import.meta.dirname, offline: true });
+  expect(webhooksOf(spec, wiring.controllers)).toEqual({ admissions: [], converted: [V2] });
 });

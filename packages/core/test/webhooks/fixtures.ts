@@ -40,3 +40,9 @@ export const refusalOf = (write: Promise<unknown>): Promise<any> =>
     () => Promise.reject(new Error('The write was allowed.')),
     (error) => error,
   );
+
+export const secretDataOf = ({ cert, key, authorities }) => ({
+  'ca.crt': btoa(authorities.join('')),
+  'tls.crt': btoa(cert),
+  'tls.key': btoa(key),
+});

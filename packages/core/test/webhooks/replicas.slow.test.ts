@@ -1,12 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { ConfigMap, Secret, ValidatingWebhookConfiguration } from 'kube-tender/kinds';
 import { eventually, withOperator } from 'kube-tender/testing';
-import { authoritiesIn } from '../../src/serve/webhooks/certificates.js';
-import { admitting, crates } from './fixtures.js';
+import { authoritiesIn, issueCredentials } from '../../src/serve/webhooks/certificates.js';
+import { admitting, crates, secretDataOf } from './fixtures.js';
 
-const config = { webhooks: { certificateLifetime: '15s', shutdownDelay: '1s' } };
+// A renewal has a third of the lifetime, and on a busy machine it needs well over five seconds.
+const config = { webhooks: { certificateLifetime: '60s', shutdownDelay: '1s' } };
 
-test('with two replicas and steady writes, rotating the certificates and restarting each replica fails no call', () => {
+test('with two replicas and steady writes, rotating or restoring the certificates and restarting each replica fails no call', () => {
   const { V1, V2, operator } = crates('rotation.webhooks.example.com');
   const mutate = ({ spec }) => void (spec.size.unit = `unit-${spec.size.count}`);
   return withOperator(
@@ -28,23 +29,27 @@ test('with two replicas and steady writes, rotating the certificates and restart
       };
       const writers = ['a', 'b', 'c'].map(keepWriting);
 
-      const patiently = (check: () => Promise<void>) => eventually(check, { timeout: 30_000 });
+      const patiently = (check: () => Promise<void>) => eventually(check, { timeout: 60_000 });
       const authority = async () => atob((await t.get(Secret, name)).data['ca.crt']);
       const trusted = async () => {
         const { webhooks } = await t.get(ValidatingWebhookConfiguration, name);
         return authoritiesIn(atob(webhooks[0].clientConfig.caBundle), 0);
       };
-      const rotate = async (meanwhile = async () => {}) => {
+      const rotate = async (begin = async () => {}) => {
         const before = await authority();
+        await begin();
         await patiently(async () => expect(await authority()).not.toBe(before));
-        await meanwhile();
+        await t.replaceOldestReplica();
         await patiently(async () => expect(await trusted()).not.toContain(before));
       };
       try {
         const originals = t.runtimes;
+        // A restore brings back a certificate that no bundle vouches for. It is then renewed in the usual way.
+        await rotate(async () => {
+          const restored = await issueCredentials(`${name}.${t.namespace}.svc`, 50_000);
+          await t.patch(Secret, name, { data: secretDataOf(restored) });
+        });
         await rotate();
-        await rotate(() => t.replaceOldestReplica());
-        await rotate(() => t.replaceOldestReplica());
         expect(t.runtimes.filter((replica) => originals.includes(replica))).toEqual([]);
       } finally {
         isDone = true;
@@ -55,7 +60,7 @@ test('with two replicas and steady writes, rotating the certificates and restart
     },
     { replicas: 2, config },
   );
-}, 180_000);
+}, 240_000);
 
 test('every replica answers, and the others go on when one stops', () => {
   const instances = new Set();

@@ -84,7 +84,10 @@ export class LoopbackWebhooks {
       spec: { type: 'ExternalName', externalName: 'localhost' },
     });
     for (const { type, webhooks: own } of this.#configurations())
-      await client.apply(type, { metadata: { name }, webhooks: [...own.map(confine), this.#probe(type.kind)] });
+      await client.apply(type, {
+        metadata: { name },
+        webhooks: [...own.map(confine).map(withoutProbes), this.#probe(type.kind)],
+      });
     for (const type of webhooks.converted)
       if (await client.get(CustomResourceDefinition, { name: qualifiedName(type) })) await this.installCrds([type]);
   }
@@ -145,4 +148,13 @@ export class LoopbackWebhooks {
       sideEffects: 'None',
     };
   }
+}
+
+/** A class on ConfigMaps must not see the probes, or its refusal would stand in for their answer. */
+function withoutProbes(webhook: Webhook): Webhook {
+  const noProbe = { key: PROBE_LABEL, operator: 'DoesNotExist' as const };
+  return {
+    ...webhook,
+    objectSelector: { matchExpressions: [...(webhook.objectSelector?.matchExpressions ?? []), noProbe] },
+  };
 }

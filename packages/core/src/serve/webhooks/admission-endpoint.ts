@@ -27,6 +27,8 @@ const HANDLER_SHARE = 0.9;
 export interface AdmissionServices {
   /** With no guard, since every replica answers. */
   readonly clientOptions: ServerClientOptions;
+  /** The client that a class may have injected. */
+  readonly injected: ServerClient;
   readonly log: Logger;
   readonly redactor: Redactor;
   readonly onFailure: () => void;
@@ -64,7 +66,9 @@ export class AdmissionEndpoint implements Endpoint {
     const learnSecrets = (value: unknown) => secretsIn(value).forEach((secret) => addSecretValues(redactor, secret));
     [object, old].forEach(learnSecrets);
     const fields = { admission: spec.name, operation, object: keyOf(object.metadata) };
-    const log = new RedactingLogger(services.log, redact).child(fields);
+    // Only for the log. In an answer, a blank would confirm the sender's guess at a Secret that is none of theirs.
+    const redactMore = (text: string) => services.injected.withSeenSecrets(redactor).redact(text);
+    const log = new RedactingLogger(services.log, redactMore).child(fields);
     const preview = write.dryRun ? () => {} : undefined;
     const client = new ServerClient({
       ...services.clientOptions,

@@ -45,6 +45,7 @@ export class ManagedCertificates implements CertificateSource {
   readonly #informers: Informer[];
   readonly #serveAfter: number;
   readonly #retireAfter: number;
+  readonly #warnings = new Set<string>();
   #wake = new AbortController();
   #running: Promise<unknown> | undefined;
   #served: Credentials | undefined;
@@ -112,7 +113,7 @@ export class ManagedCertificates implements CertificateSource {
   /** Gives the time of the next step. */
   async #pass(signal: AbortSignal): Promise<number> {
     const served = this.problem ? undefined : this.#served;
-    const stored = await this.#secret.ensure(served, signal).catch(async (error: unknown) => {
+    const { credentials: stored, overdue } = await this.#secret.ensure(served, signal).catch(async (error: unknown) => {
       // Trouble with the Secret must not keep a re-applied configuration from trusting what is served.
       if (served && !hasCode(error, 409)) await this.#publish(served.authorities, false, signal);
       throw error;
@@ -134,7 +135,8 @@ export class ManagedCertificates implements CertificateSource {
       this.#served = stored;
       if (served) this.options.log.info('The webhooks use a new certificate.');
     }
-    const steps = [this.#secret.renewalTime(stored), stored.notAfter].filter((time) => time > now);
+    if (overdue) throw new Error(overdue);
+    const steps = [this.#secret.renewalTime(stored)];
     if (this.#served?.cert !== stored.cert) steps.push(since + this.#serveAfter);
     else if (!retires) steps.push(since + this.#retireAfter);
     return Math.min(...steps);
@@ -156,7 +158,13 @@ export class ManagedCertificates implements CertificateSource {
     const results = await Promise.allSettled(
       holders.map((holder) => reviseBundles(client, holder, service, revise, signal)),
     );
-    for (const result of results) if (result.status === 'rejected') throw result.reason;
+    for (const result of results) {
+      if (result.status === 'rejected') throw result.reason;
+      for (const warning of result.value.filter((each) => !this.#warnings.has(each))) {
+        this.#warnings.add(warning);
+        this.options.log.warn(warning);
+      }
+    }
     return { hadAll, hadOthers };
   }
 }

@@ -88,6 +88,7 @@ function ownObjects<Text>({ resource }: AdmissionSpec, site: WebhookSite<Text>):
     site.serviceAccount,
     `'`,
   ];
+  const isNamed = (name: Text | string) => [`request.?name.orValue('') == '`, name, `'`];
   switch (qualifiedName(resource)) {
     case 'pods':
       return runsAsOperator('spec');
@@ -95,9 +96,21 @@ function ownObjects<Text>({ resource }: AdmissionSpec, site: WebhookSite<Text>):
     case 'replicasets.apps':
       return runsAsOperator('spec.template.spec');
     case 'secrets':
+      // Helm records a release in a Secret, before the first Pod is ready and at each rollback.
+      return [
+        ...atHome,
+        `(request.?name.orValue('') in ['`,
+        site.name,
+        `', '${site.operator}-settings'] || (object != null ? object : oldObject).?type.orValue('') == 'helm.sh/release.v1')`,
+      ];
+    case 'configmaps':
+      // No Pod starts without it.
+      return [...atHome, ...isNamed('kube-root-ca.crt')];
+    case 'serviceaccounts':
+      return [...atHome, ...isNamed(site.serviceAccount)];
     case 'services':
     case 'endpoints':
-      return [...atHome, `request.?name.orValue('') == '`, site.name, `'`];
+      return [...atHome, ...isNamed(site.name)];
     case 'endpointslices.discovery.k8s.io':
       return [
         ...atHome,

@@ -3,11 +3,15 @@ import type { Admission } from '../../api/admission.js';
 import type { Resolve } from '../../api/definition.js';
 import { ServerClient, type ServerClientOptions } from '../../client/server-client.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { CustomResourceDefinition } from '../../resource/built-in.js';
 import type { KubernetesObject } from '../../resource/object.js';
+import { qualifiedName } from '../../resource/resource-type.js';
+import { missingConversion } from '../../resource/versions/missing-conversion.js';
 import type { OperatorSpec } from '../../spec/specs.js';
 import { admissionPath, bundleHolders, CONVERSION_PATH, type Webhooks } from '../../spec/webhooks.js';
 import { pause, systemClock } from '../../support/clock.js';
 import type { Component } from '../../support/component.js';
+import { StartupError } from '../../support/errors.js';
 import type { Redactor } from '../../support/redactor.js';
 import type { Logger } from '../../telemetry/logger.js';
 import type { Metrics } from '../../telemetry/metrics.js';
@@ -50,7 +54,7 @@ export class WebhookServer implements Component {
   #stoppingSince: number | undefined;
 
   constructor(
-    webhooks: Webhooks,
+    private readonly webhooks: Webhooks,
     private readonly services: WebhookServices,
     private readonly connection: Connection,
     private readonly hooks: WebhookHooks,
@@ -58,7 +62,7 @@ export class WebhookServer implements Component {
     const { spec, wiring, cluster, log, metrics, redactor } = services;
     const series = metrics.addWebhookSeries();
     const plain: ServerClientOptions = { transport: () => connection.transport, fieldManager: spec.name };
-    const clientOptions = { ...plain, observer: cluster.caches };
+    const shared = { clientOptions: { ...plain, observer: cluster.caches }, injected: cluster.client, log, redactor };
 
     const endpoints = new Map<string, Endpoint>();
     if (webhooks.converted.length > 0) endpoints.set(CONVERSION_PATH, new ConversionEndpoint(webhooks.converted, log));
@@ -67,10 +71,7 @@ export class WebhookServer implements Component {
       for (const phase of admission.phases) {
         const webhook = admissionPath(phase, admission);
         const onFailure = () => series.failures.inc({ webhook });
-        endpoints.set(
-          webhook,
-          new AdmissionEndpoint(phase, admission, handler, { clientOptions, log, redactor, onFailure }),
-        );
+        endpoints.set(webhook, new AdmissionEndpoint(phase, admission, handler, { ...shared, onFailure }));
       }
     }
     const problems = () => (this.#server.isDraining ? ['The operator is shutting down.'] : this.problems());
@@ -109,6 +110,7 @@ export class WebhookServer implements Component {
     await this.#server.listen(host, port);
     await this.hooks.onWebhooksListening?.(this.port ?? port);
     await Promise.race([this.#certificates.start(), stopped]);
+    await this.#checkCrds(stopping);
     if (!stopping.aborted && this.problems().length === 0)
       await Promise.race([this.hooks.onWebhooksServing?.(), stopped]);
   }
@@ -131,5 +133,18 @@ export class WebhookServer implements Component {
       await pause(Math.max(0, this.#stoppingSince + shutdownDelay - systemClock.now()), this.#abandoned.signal);
     await Promise.all([this.#server.close(CLOSING_GRACE), this.#certificates.stop()]);
     await this.hooks.onWebhooksClosed?.();
+  }
+
+  async #checkCrds(signal: AbortSignal): Promise<void> {
+    const { spec, cluster } = this.services;
+    // The role then has no right to read a CRD.
+    if (spec.webhooks.certificateDirectory) return;
+    for (const type of this.webhooks.converted) {
+      const key = { name: qualifiedName(type) };
+      // The certificates need the same read, and report its failure.
+      const crd = await cluster.client.get(CustomResourceDefinition, key, { signal }).catch(() => undefined);
+      const danger = crd && missingConversion(type, crd);
+      if (danger) throw new StartupError(danger);
+    }
   }
 }
