@@ -1,6 +1,6 @@
-import type { KubeConfig } from '@kubernetes/client-node';
 import type { DependencyContainer } from 'tsyringe';
 import type { Logger as WinstonLogger, transport } from 'winston';
+import type { KubeConfigLike } from '../transport/auth/kubeconfig.js';
 import type { ControllerOptions } from './options.js';
 import type { Duration } from '../support/duration.js';
 import type { Class } from '../support/types.js';
@@ -90,7 +90,7 @@ export interface LibraryObjects {
   /** The parent of the operator's own container. Without one, no tsyringe registration is seen, not even a global one. */
   readonly container?: DependencyContainer | undefined;
   /** The server and the credentials, in place of `KUBECONFIG` or the Pod's service account. `client.kubeconfig` wins over it. */
-  readonly kubeConfig?: KubeConfig | undefined;
+  readonly kubeConfig?: KubeConfigLike | undefined;
   /** Where log lines go in place of standard output, with secrets removed: a winston logger, or a list of transports. */
   readonly winston?: WinstonLogger | readonly transport[] | undefined;
 }

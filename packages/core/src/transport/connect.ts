@@ -3,7 +3,6 @@ import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import type { KubeConfig } from '@kubernetes/client-node';
 import type { Clock } from '../support/clock.js';
 import { messageOf, StartupError } from '../support/errors.js';
 import type { Redactor } from '../support/redactor.js';
@@ -12,7 +11,14 @@ import { toKubeConfig } from './auth/client-node.js';
 import { usesPlugin } from './auth/credentials.js';
 import { oneLine } from './failures.js';
 import { HttpTransport, type TransportOptions, type Liveness } from './http/http-transport.js';
-import { addressOf, readKubeconfig, readKubeConfigObject, serverOf, type Target } from './auth/kubeconfig.js';
+import {
+  addressOf,
+  type KubeConfigLike,
+  readKubeconfig,
+  readKubeConfigObject,
+  serverOf,
+  type Target,
+} from './auth/kubeconfig.js';
 import { proxyFor } from './http/proxy.js';
 import { Routes } from './http/route.js';
 import type { Transport } from './transport.js';
@@ -22,7 +28,7 @@ export interface ConnectOptions {
   /** The path of a kubeconfig file. */
   readonly kubeconfig?: string | undefined;
   /** The user's own object. A path wins over it, so that tests and flags decide which cluster is reached. */
-  readonly kubeConfig?: KubeConfig | undefined;
+  readonly kubeConfig?: KubeConfigLike | undefined;
   readonly context?: string | undefined;
   /** Milliseconds. */
   readonly requestTimeout: number;
@@ -48,7 +54,7 @@ export interface Connection {
   /** The namespace of the service account or of the context. */
   readonly namespace: string | undefined;
   /** The same server and identity, for client-node's own APIs. The first call loads that library. */
-  kubeConfig(): Promise<KubeConfig>;
+  kubeConfig(): Promise<KubeConfigLike>;
 }
 
 interface Source {

@@ -121,3 +121,13 @@ new Operator({ name: 'pages' }).register(PageReconciler, (config) => {
   // @ts-expect-error not a dependent
   config.dependent(ConfigMapMatcher, {});
 });
+
+// The KubeConfig of another version of client-node is another class, with hidden members of its own.
+declare class OtherKubeConfig {
+  protected authenticators: unknown[];
+  currentContext: string;
+  exportConfig(): string;
+}
+new Operator({ name: 'shop', kubeConfig: new OtherKubeConfig() });
+// @ts-expect-error a path is no KubeConfig
+new Operator({ name: 'shop', kubeConfig: 'config.yaml' });

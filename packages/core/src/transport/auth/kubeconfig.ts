@@ -1,8 +1,13 @@
 // Reads kubeconfig files as kubectl does. client-node could, but it is costly to load and ignores some fields.
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf, StartupError } from '../../support/errors.js';
+
+/** What Tender uses of client-node's `KubeConfig`. That class has private members, so no other version's would fit it. */
+export interface KubeConfigLike {
+  readonly currentContext: string;
+  exportConfig(): string;
+}
 
 export interface ClusterEntry {
   server?: string;
@@ -69,7 +74,7 @@ export async function readKubeconfig(paths: readonly string[], wanted: string | 
 }
 
 /** Reads a KubeConfig of client-node through its own export, so the library is not loaded here. */
-export function readKubeConfigObject(config: KubeConfig, wanted: string | undefined): Target {
+export function readKubeConfigObject(config: KubeConfigLike, wanted: string | undefined): Target {
   if (typeof config.exportConfig !== 'function') {
     throw new StartupError(
       'new Operator(…): kubeConfig must be a KubeConfig of @kubernetes/client-node. For a path, use client.kubeconfig.',
