@@ -159,6 +159,18 @@ test.each(SEEDS.slice(0, 5))(
   },
 );
 
+test('a replica that stops before it has joined still passes on its triggers', () => {
+  const world = settled(1, 2);
+  world.start();
+  const newcomer = world.replicas.at(-1);
+  const trigger = { kind: 'pages', bucket: bucketOf('shop/home'), key: 'shop/home' };
+  newcomer.protocol.forward(trigger);
+  newcomer.leave();
+  world.run(10_000);
+  expect(world.delivered).toContainEqual(trigger);
+  expectEvenAndWhole(world);
+});
+
 test('the list of forwarded triggers is bounded', () => {
   const keys = Array.from({ length: 20_000 }, (_, index) => `shop/page-${index}`);
   const merged = mergeTriggers(keys.map((key) => ({ kind: 'pages', bucket: bucketOf(key), key })));

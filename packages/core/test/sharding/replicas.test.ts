@@ -93,6 +93,35 @@ test('a handover waits for the runs in progress, which can still write', () => {
   });
 });
 
+test('a run that outlasts a handover and ignores its signal keeps its bucket here, and another moves instead', () => {
+  const { passed, open } = gate();
+  const reconcile = async ({ spec }: Widget) => void (spec.size === 2 && (await passed));
+  const config = { ...sharded(), shutdownTimeout: '200ms' };
+  return withWidgets({ reconcile }, { dependents, kit: { config } }, async (t, runs) => {
+    const bucket = (name: string) => bucketOf(`${t.namespace}/${name}`);
+    // The highest buckets are the first to go.
+    const [stuck, neighbour] = Array.from({ length: 5000 }, (_, index) => `w${index}`).filter((n) => bucket(n) === 255);
+    await put(t, stuck, 2);
+    await untilLength(runs, 1);
+    await withPeer(t, config, async (peer, peerRuns) => {
+      await untilHolding(peer, 128);
+      await untilHolding(t, 128);
+      await put(t, neighbour);
+      await t.waitFor(ConfigMap, neighbour, ({ data }) => data?.['size'] === '1');
+      // Its client names no primary, so the run can still write.
+      expect(runs[0]?.signal.aborted).toBe(true);
+      expect(peerRuns.map(({ name }) => name)).toEqual([]);
+      expect(t.logs).toContainEqual({
+        level: 'warn',
+        message: expect.stringContaining('Bucket 255 is not handed over'),
+      });
+      open();
+      await put(t, stuck, 3);
+      await t.waitFor(ConfigMap, stuck, ({ data }) => data?.['size'] === '3');
+    }).finally(open);
+  });
+});
+
 test('a replica that is cut off is fenced for each key, also through an injected client, and then joins again', () => {
   const { passed, open } = gate();
   const refusals: string[] = [];

@@ -213,7 +213,11 @@ class ShardedReplica extends Replica {
     for (const bucket of buckets) this.#draining.add(bucket);
     this.later(this.world.random() * 500, () => {
       for (const bucket of buckets) this.#draining.delete(bucket);
-      this.protocol.release(buckets.filter((bucket) => this.protocol.surplus.has(bucket)));
+      const due = buckets.filter((bucket) => this.protocol.surplus.has(bucket));
+      // While the network fails, some runs do not return.
+      const busy = due.filter(() => this.world.faultRate > 0 && this.world.random() < this.world.faultRate);
+      this.protocol.retain(busy);
+      this.protocol.release(due.filter((bucket) => !busy.includes(bucket)));
     });
   }
 }

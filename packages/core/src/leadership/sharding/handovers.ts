@@ -11,7 +11,7 @@ interface Batch {
   readonly stage: Stage;
 }
 
-/** The milliseconds that aborted runs get to return, before their buckets go to another replica. */
+/** The milliseconds that aborted runs get to return. The bucket of one that takes longer does not move. */
 const ABORT_GRACE = 1000;
 
 /** Takes each bucket that this replica holds through its stages, and tells the controllers. */
@@ -25,7 +25,7 @@ export class Handovers {
     private readonly cached: CachedBuckets,
     /** How long runs get to finish. */
     private readonly timeout: number,
-    private readonly onReleased: (buckets: readonly number[]) => void,
+    private readonly onHandedOver: (released: readonly number[], busy: readonly number[]) => void,
   ) {}
 
   mayStart(bucket: number): boolean {
@@ -81,10 +81,15 @@ export class Handovers {
     const finished = [...remaining(), ...unstarted()];
     const stillHeld = this.#enter(finished, 'ended');
     this.#abort(finished, 'its primary moves to another replica');
-    await this.#runsEnded(finished, ABORT_GRACE);
-    const released = stillHeld();
-    for (const bucket of released) this.#batches.delete(bucket);
-    this.onReleased(released);
+    // A run that goes on can still write through a Client, which names no key, or to an outside system.
+    const hasEnded = await Promise.all(finished.map((bucket) => this.#runsEnded([bucket], ABORT_GRACE)));
+    const busy = new Set(finished.filter((_, index) => !hasEnded[index]));
+    const held = stillHeld();
+    for (const bucket of held) this.#batches.delete(bucket);
+    this.onHandedOver(
+      held.filter((bucket) => !busy.has(bucket)),
+      held.filter((bucket) => busy.has(bucket)),
+    );
   }
 
   #lose(buckets: readonly number[]): void {
@@ -98,10 +103,13 @@ export class Handovers {
     this.cached.remove(buckets);
   }
 
-  /** Resolves after the timeout at the latest, since a run may ignore its signal. */
-  async #runsEnded(buckets: readonly number[], timeout: number): Promise<void> {
+  /** Gives false after the timeout, since a run may ignore its signal. */
+  #runsEnded(buckets: readonly number[], timeout: number): Promise<boolean> {
     const ended = () => Promise.all(this.tell(buckets, async (listener, keys) => listener.runsEnded?.(keys)));
-    await withDeadline(timeout, 'handing over', ended).catch(() => {});
+    return withDeadline(timeout, 'handing over', ended).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Gives a function that lists those of the buckets which have not moved on since. */

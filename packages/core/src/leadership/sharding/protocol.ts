@@ -51,7 +51,7 @@ const LONGEST_TRUSTED_LEASE = 300_000;
 export class ShardProtocol {
   /** What this replica may write for, until `timeLeft` is over. */
   readonly held = new Set<number>();
-  /** Held buckets that are due to another replica. The caller ends their runs and then calls `release`. */
+  /** Held buckets that are due to another replica. The caller ends their runs and then calls `release` or `retain`. */
   readonly surplus = new Set<number>();
   obstacle: Obstacle | undefined;
   /** As last read or written, or as it must be mended. */
@@ -62,6 +62,8 @@ export class ShardProtocol {
   #rowsSeen = new Map<string, { renewal: string; expires: number }>();
   #renewed: Moment | undefined;
   #outgoing: ForwardedTrigger[] = [];
+  /** Those that could not be handed over. They are the last to be chosen, until this replica is down to its share. */
+  readonly #retained = new Set<number>();
 
   constructor(private readonly settings: ProtocolSettings) {
     this.table = { revision: 0, undivided: settings.undivided, rows: [], triggers: [] };
@@ -81,6 +83,14 @@ export class ShardProtocol {
     for (const bucket of buckets) {
       this.held.delete(bucket);
       this.surplus.delete(bucket);
+    }
+  }
+
+  /** Takes buckets out of the surplus, so that others are handed over in their place. */
+  retain(buckets: Iterable<number>): void {
+    for (const bucket of buckets) {
+      this.surplus.delete(bucket);
+      this.#retained.add(bucket);
     }
   }
 
@@ -127,11 +137,12 @@ export class ShardProtocol {
     return this.#proposal([...others, own], taken, received);
   }
 
-  /** Gives up every bucket, whose runs must have ended, and gives the write that removes our row. */
+  /** Gives up every bucket, whose runs must have ended, and gives the write that removes our row and adds our triggers. */
   proposeLeaving(now: Moment): Proposal | undefined {
     this.#dropAll();
     const isListed = this.table.rows.some((row) => row.identity === this.settings.identity);
-    return isListed && !this.obstacle ? this.#proposal(this.#otherRows(now), [], []) : undefined;
+    const isDue = isListed || this.#outgoing.length > 0;
+    return isDue && !this.obstacle ? this.#proposal(this.#otherRows(now), [], []) : undefined;
   }
 
   /** The server has stored the proposal, which was sent at `sent`. */
@@ -216,7 +227,9 @@ export class ShardProtocol {
     const kept = withoutLeaderBucket(this.held).filter((bucket) => !this.surplus.has(bucket));
     const share = fairShare(identity, [...replicas, { identity, buckets: [...this.held] }]);
     const isSettled = replicas.length === others.length;
-    if (isSettled) for (const bucket of kept.sort((a, b) => a - b).slice(share)) this.surplus.add(bucket);
+    if (withoutLeaderBucket(this.held).length <= share) this.#retained.clear();
+    kept.sort((a, b) => Number(this.#retained.has(b)) - Number(this.#retained.has(a)) || a - b);
+    if (isSettled) for (const bucket of kept.slice(share)) this.surplus.add(bucket);
     const occupied = new Set([...this.held, ...others.flatMap(({ buckets }) => buckets)]);
     const free = ALL_BUCKETS.filter((bucket) => !occupied.has(bucket));
     const taken = withoutLeaderBucket(free).slice(0, Math.max(share - withoutLeaderBucket(this.held).length, 0));

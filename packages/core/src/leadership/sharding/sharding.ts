@@ -31,7 +31,9 @@ export class Sharding implements OperatorClaim {
 
   constructor(private readonly options: ShardingOptions) {
     this.#cached = new CachedBuckets(options.kinds);
-    this.#handovers = new Handovers(this.#cached, options.shutdownTimeout, (buckets) => this.#release(buckets));
+    this.#handovers = new Handovers(this.#cached, options.shutdownTimeout, (released, busy) =>
+      this.#endHandover(released, busy),
+    );
     this.#membership = new Membership(options, {
       onChange: () => this.#follow(),
       onTriggers: (triggers) => this.#deliver(triggers),
@@ -117,8 +119,11 @@ export class Sharding implements OperatorClaim {
     log.info(`Holding ${share} buckets of primaries`, { identity, leader: held.has(LEADER_BUCKET) });
   }
 
-  #release(buckets: readonly number[]): void {
-    this.#membership.protocol.release(buckets);
+  #endHandover(released: readonly number[], busy: readonly number[]): void {
+    for (const bucket of busy)
+      this.options.log.warn(`Bucket ${bucket} is not handed over: an aborted run goes on. Pass on context.signal.`);
+    this.#membership.protocol.release(released);
+    this.#membership.protocol.retain(busy);
     this.#membership.hurry();
   }
 
