@@ -21,6 +21,10 @@ export interface DependentDescription {
   readonly dependsOn: readonly string[];
   /** Which of existsWhen, readyWhen and deletedWhen it has. */
   readonly conditions: readonly string[];
+  /** The dependents whose content restarts its Pods. This and the next two are absent unless set. */
+  readonly restartOn?: readonly string[];
+  readonly once?: true;
+  readonly required?: true;
 }
 
 export interface OlderVersionDescription {
@@ -107,6 +111,9 @@ function describeDependent({
     ...(!resource && kinds.length > 0 && { kinds: kinds.map(qualifiedName) }),
     dependsOn: spec.dependsOn,
     conditions: (['existsWhen', 'readyWhen', 'deletedWhen'] as const).filter((condition) => spec[condition]),
+    ...(spec.restartOn.length > 0 && { restartOn: spec.restartOn }),
+    ...(spec.once && { once: true }),
+    ...(spec.required && { required: true }),
   };
 }
 

@@ -1,5 +1,5 @@
 import { table } from '../terminal.js';
-import type { ControllerDescription, Description, WebhookDescription } from './description.js';
+import type { ControllerDescription, DependentDescription, Description, WebhookDescription } from './description.js';
 import { roleOf } from '../../../core/src/internal.js';
 
 export function descriptionText({ name, profile, controllers, webhooks, configuration }: Description): string {
@@ -16,6 +16,8 @@ export function descriptionText({ name, profile, controllers, webhooks, configur
 
 function controllerLines(controller: ControllerDescription): string[] {
   const { name, resource, enabled, dependents } = controller;
+  const hasOptions = dependents.some(optionsText);
+  const heading = ['DEPENDENT', 'ROLE', 'RESOURCE', 'DEPENDS ON', 'CONDITIONS', ...(hasOptions ? ['OPTIONS'] : [])];
   const rows = dependents.map((dependent, index) => [
     `${index + 1}. ${dependent.name}`,
     dependent.role,
@@ -23,13 +25,19 @@ function controllerLines(controller: ControllerDescription): string[] {
       dependent.kinds?.join(', ') ?? dependent.resource,
       dependent.dependsOn.join(', '),
       dependent.conditions.join(', '),
+      ...(hasOptions ? [optionsText(dependent)] : []),
     ].map((cell) => cell || '-'),
   ]);
   return [
     `Controller ${name} (${controller.class}) reconciles ${resource}${enabled ? '' : ', but is switched off'}`,
     ...versionLines(controller),
-    ...(rows.length > 0 ? table([['DEPENDENT', 'ROLE', 'RESOURCE', 'DEPENDS ON', 'CONDITIONS'], ...rows], '  ') : []),
+    ...(rows.length > 0 ? table([heading, ...rows], '  ') : []),
   ];
+}
+
+function optionsText({ required, once, restartOn }: DependentDescription): string {
+  const options = [required && 'required', once && 'once', restartOn && `restartOn (${restartOn.join(', ')})`];
+  return options.filter(Boolean).join(', ');
 }
 
 function versionLines({ versions }: ControllerDescription): string[] {
@@ -63,11 +71,13 @@ export function mermaidGraph({ controllers }: Description): string {
     const idOf = (dependent: string) => `${primary}d${dependents.findIndex((each) => each.name === dependent)}`;
     const lines = dependents.flatMap((dependent, index) => {
       const id = idOf(dependent.name);
-      const node = `${id}["${index + 1}. ${dependent.name}<br>${dependent.resource ?? dependent.role}"]`;
+      const title = `${index + 1}. ${dependent.name}${dependent.once ? ' (once)' : ''}`;
+      const node = `${id}["${title}<br>${dependent.resource ?? dependent.role}"]`;
       const arrow = roleOf(dependent).writes === 'nothing' ? '-.->' : '-->';
       const origins = dependent.dependsOn.length > 0 ? dependent.dependsOn.map(idOf) : [primary];
       const label = dependent.conditions.includes('existsWhen') ? '|existsWhen|' : '';
-      return [node, ...origins.map((origin) => `${origin} ${arrow}${label} ${id}`)];
+      const restarts = dependent.restartOn?.map((source) => `${idOf(source)} -.->|restartOn| ${id}`) ?? [];
+      return [node, ...origins.map((origin) => `${origin} ${arrow}${label} ${id}`), ...restarts];
     });
     const body = [`${primary}(["${resource}"])`, ...lines].map((line) => `    ${line}`);
     return [`  subgraph s${number} ["${name}${enabled ? '' : ' (switched off)'}"]`, ...body, '  end'];
