@@ -1,9 +1,10 @@
-import type { Condition } from '../resource/object.js';
+import type { Condition, KubernetesObject } from '../resource/object.js';
 import { isDefined } from '../resource/define-resource.js';
 import { isLabelKey } from '../resource/label-selector.js';
 import type { ControllerSpec } from '../spec/specs.js';
 import { describeValue, TerminalError } from '../support/errors.js';
 import { shorten } from '../support/shorten.js';
+import { conditionsIn } from './status.js';
 
 /** Whether the controller keeps `Reconciled`, `Ready` and `Stalled` on its primaries. */
 export function keepsConditions({ resource, conditions }: ControllerSpec): boolean {
@@ -16,6 +17,13 @@ export function isReason(text: unknown): text is string {
 }
 
 const STATUSES: readonly unknown[] = ['True', 'False', 'Unknown'];
+
+interface Changes {
+  readonly set: Condition[];
+  readonly removed: string[];
+  /** The redacted types of the conditions that cannot be written. */
+  readonly withheld: string[];
+}
 
 /** What one run has set and removed through its context. The last call for a type counts. */
 export class ConditionChanges {
@@ -39,17 +47,22 @@ export class ConditionChanges {
     this.#byType.set(type, undefined);
   }
 
-  /** Redacted only now, since the run may have met a Secret after the call. */
-  read(): { readonly set: Condition[]; readonly removed: string[] } {
-    const hasNoSecret = (text = '') => this.redact(text) === text;
-    const set = [...this.#byType.values()]
-      .flatMap((condition) => (condition && hasNoSecret(condition.type) ? condition : []))
-      .map(({ reason = '', message = '', ...rest }) => ({
-        ...rest,
-        reason: hasNoSecret(reason) ? reason : 'Redacted',
-        message: shorten(this.redact(message)),
-      }));
-    return { set, removed: [...this.#byType].flatMap(([type, condition]) => (condition ? [] : type)) };
+  /** Redacted only now, since the run may have met a Secret after the call. A type cannot be masked, so it is withheld. */
+  read(primary: KubernetesObject): Changes {
+    const changes: Changes = { set: [], removed: [], withheld: [] };
+    const hasNoSecret = (text: string) => this.redact(text) === text;
+    // One that is stored gives nothing more away, and must not be left with an old value.
+    const isStored = (type: string) => conditionsIn(primary).some((stored) => stored.type === type);
+    for (const [type, condition] of this.#byType) {
+      if (!condition) changes.removed.push(type);
+      else if (!hasNoSecret(type) && !isStored(type)) changes.withheld.push(this.redact(type));
+      else {
+        const { status, reason = '', message = '' } = condition;
+        const shown = hasNoSecret(reason) ? reason : 'Redacted';
+        changes.set.push({ type, status, reason: shown, message: shorten(this.redact(message)) });
+      }
+    }
+    return changes;
   }
 
   #check(type: string): void {

@@ -44,7 +44,8 @@ export function statusPatch(current: KubernetesObject, wanted: WantedStatus): Js
   for (const [name, value] of Object.entries(fields)) setOwn(next, name, value);
   if (verdict) next['observedGeneration'] = verdict.generation;
   const existing = listOf(stored['conditions']);
-  const conditions = [...(verdict ? conditionsOf(verdict, existing) : []), ...wanted.conditions];
+  const staying = existing.filter(({ type }) => !wanted.removed?.includes(type));
+  const conditions = [...(verdict ? conditionsOf(verdict, staying) : []), ...wanted.conditions];
   const isRemoved = ({ type }: Condition) =>
     wanted.removed?.includes(type) && !conditions.some((other) => other.type === type);
   if (conditions.length > 0 || existing.some(isRemoved)) {
@@ -66,13 +67,12 @@ export function statusPatch(current: KubernetesObject, wanted: WantedStatus): Js
 /** `{ ...primary.status, url }` hands back the old conditions, which would replace the new ones for good. */
 export function withoutStoredConditions(fields: object, primary: KubernetesObject): object {
   if (!('conditions' in fields)) return fields;
-  const stored = listOf(statusOf(primary)['conditions']);
+  const stored = conditionsIn(primary);
   return { ...fields, conditions: listOf(fields.conditions).filter((condition) => !stored.includes(condition)) };
 }
 
 /** Whether a verdict was written, and nothing else changed. Controllers that ran on that would wake each other for ever. */
 export function isOnlyNewVerdict(previous: KubernetesObject, current: KubernetesObject): boolean {
-  const conditionsIn = (object: KubernetesObject) => listOf(statusOf(object)['conditions']);
   const rest = (object: KubernetesObject) => ({
     ...object,
     metadata: { ...object.metadata, resourceVersion: undefined },
@@ -87,6 +87,10 @@ export function isOnlyNewVerdict(previous: KubernetesObject, current: Kubernetes
 
 export function listOf(conditions: unknown): Condition[] {
   return Array.isArray(conditions) ? (conditions as Condition[]) : [];
+}
+
+export function conditionsIn(object: KubernetesObject): Condition[] {
+  return listOf(statusOf(object)['conditions']);
 }
 
 function statusOf(object: KubernetesObject): JsonObject {
@@ -125,13 +129,15 @@ function mergeConditions(
     const since = before?.status === condition.status ? before.lastTransitionTime : undefined;
     const lastTransitionTime = since ?? condition.lastTransitionTime ?? timestamp();
     const position = merged.findIndex(({ type }) => type === condition.type);
-    merged[position < 0 ? merged.length : position] = {
-      observedGeneration: generation,
-      ...condition,
-      lastTransitionTime,
-    };
+    const next = { observedGeneration: generation, ...condition, lastTransitionTime };
+    merged[position < 0 ? merged.length : position] = before && saysTheSame(before, next) ? before : next;
   }
   return merged;
+}
+
+/** A built-in kind stores an empty text as absent, and an absent time as null. */
+function saysTheSame(stored: Condition, wanted: Condition): boolean {
+  return jsonEqual({ reason: '', message: '', ...stored }, { reason: '', message: '', ...wanted });
 }
 
 /** Unlike `jsonEqual`, it tells null from absent. */

@@ -1,11 +1,18 @@
 import { expect, test } from '@jest/globals';
-import { Dependent, MetricsRegistry, ReconcileError, TerminalError } from 'kube-tender';
-import { ConfigMap, Deployment, Event, Secret } from 'kube-tender/kinds';
-import { render } from 'kube-tender/testing';
+import {
+  ControllerConfiguration,
+  Dependent,
+  MetricsRegistry,
+  Operator,
+  ReconcileError,
+  TerminalError,
+} from 'kube-tender';
+import { ConfigMap, Deployment, Event, Pod, Secret } from 'kube-tender/kinds';
+import { render, withOperator } from 'kube-tender/testing';
 import { Counter, Gauge } from 'prom-client';
 import { deployment, expectQuiet, single } from '../dependents/support.js';
 import { conditionOf, fail, put, withWidgets } from './harness.js';
-import { Widget, widgetOperator } from './widget.js';
+import { reconcilerOf, Widget, widgetOperator } from './widget.js';
 
 const reasonsOf = (widget: Widget | undefined) =>
   Object.fromEntries(widget?.status?.conditions?.map(({ type, reason }) => [type, reason]) ?? []);
@@ -108,3 +115,48 @@ test.each([
     message,
   ),
 );
+
+test('a condition on a Pod, as for a readiness gate, is written once', () => {
+  const reconcile = (_pod, context) => context.setCondition({ type: 'example.com/InPool', status: 'True' });
+  const controller = ControllerConfiguration({ name: 'gate', resource: Pod });
+  const operator = new Operator({ name: 'gates' }).register(reconcilerOf({ reconcile }, controller));
+  return withOperator(operator, async (t) => {
+    await t.apply(Pod, 'a', { spec: { containers: [{ name: 'a', image: 'a' }] } });
+    const { status } = await t.waitFor(Pod, 'a', (pod) => Boolean(pod.status?.conditions));
+    expect(status?.conditions).toMatchObject([{ type: 'example.com/InPool', status: 'True', reason: 'InPool' }]);
+    await expectQuiet(t);
+  });
+});
+
+test('a terminal failure is Stalled in the run that removes a Stalled of our own', () => {
+  const reconcile = ({ spec }: Widget, context) => {
+    if (spec.size === 1) return context.setCondition({ type: 'Stalled', status: 'True', reason: 'NoQuorum' });
+    context.removeCondition('Stalled');
+    throw new TerminalError('too large');
+  };
+  return withWidgets({ reconcile }, {}, async (t) => {
+    await put(t, 'a', 1);
+    await t.ready(Widget, 'a');
+    await put(t, 'a', 2);
+    await t.failed(Widget, 'a');
+    expect(conditionOf(await t.get(Widget, 'a'), 'Stalled')).toMatchObject({ status: 'True', message: 'too large' });
+    await expectQuiet(t);
+  });
+});
+
+test("a type that holds a Secret's value is left out with a warning, unless the status has it already", () => {
+  const Login = single(Secret, ({ spec }) => ({ stringData: { host: spec.size === 1 ? 'none' : 'db.example.com' } }));
+  const reconcile = ({ spec }: Widget, context) => {
+    context.setCondition({ type: 'db.example.com/Up', status: spec.size === 1 ? 'True' : 'False' });
+    if (spec.size === 2) context.setCondition({ type: 'db.example.com/New', status: 'True' });
+  };
+  return withWidgets({ reconcile }, { dependents: [Dependent(Login, { name: 'login' })] }, async (t) => {
+    await put(t, 'a', 1);
+    await t.ready(Widget, 'a');
+    await put(t, 'a', 2);
+    const widget = await t.ready(Widget, 'a');
+    expect(conditionOf(widget, 'db.example.com/Up')?.status).toBe('False');
+    expect(conditionOf(widget, 'db.example.com/New')).toBeUndefined();
+    expect(JSON.stringify(t.logs)).toContain('[redacted]/New is left out');
+  });
+});

@@ -26,7 +26,9 @@ export class StatusWriter {
     const type = spec.resource;
     const { key, unparsed } = run;
     if (given && !type.hasStatus) throw new TerminalError(`${type.kind} has no status.`);
-    const { set, removed } = run.conditions.read();
+    const { set, removed, withheld } = run.conditions.read(unparsed);
+    for (const name of withheld)
+      run.context.log.warn(`The condition ${name} is left out, since its type holds a secret value. Rename it.`);
     const hasOurFields = isDefined(type) && type.hasStatus;
     if (!given && !hasOurFields && set.length + removed.length === 0) return;
     const { conditions: list, ...fields } = this.#schema.storable(withoutStoredConditions(given ?? {}, unparsed));
