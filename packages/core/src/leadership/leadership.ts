@@ -32,6 +32,10 @@ export class Leadership implements OperatorClaim, WorkClaim {
     this.elector?.assertLeading();
   }
 
+  assertMayWriteAsLeader(): void {
+    this.assertMayWrite();
+  }
+
   start(): void {
     this.#state = 'started';
     if (this.elector) this.elector.start();

@@ -52,4 +52,6 @@ export interface OperatorClaim extends Component {
   isBalancedAmong?(replicas: number): boolean;
   /** Throws unless a write that is for no one primary may be sent at this instant. */
   assertMayWrite(): void;
+  /** Throws unless a write that only the leader may make can be sent at this instant. */
+  assertMayWriteAsLeader(): void;
 }

@@ -133,13 +133,14 @@ async function connectTo(
   return connect({ ...spec.client, kubeConfig, env, userAgent: `${spec.name} kube-tender`, redactor, log, observe });
 }
 
-/** A run's write is fenced by the key of its primary, and any other by what the replica holds at all. */
+/** A run's write is fenced by the key of its primary, a shared object's by the leadership, and any other by any claim. */
 function guardOf({ controllers }: OperatorSpec, claim: OperatorClaim): ServerClientOptions['guard'] {
   const claims = new Map(controllers.map(({ name, resource }) => [name, claim.ofKind(resource)]));
   return (writerId) => {
     const run = parseWriterId(writerId);
     const ofKind = run && claims.get(run.controller);
     if (ofKind) ofKind.assertMayWrite(run.key);
+    else if (writerId !== undefined) claim.assertMayWriteAsLeader();
     else claim.assertMayWrite();
   };
 }

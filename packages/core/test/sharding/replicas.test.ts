@@ -1,5 +1,13 @@
 import { expect, test } from '@jest/globals';
-import { Client, type Context, Dependent, ExternalDependent, ReadOnlyDependent, UpdateControl } from 'kube-tender';
+import {
+  Client,
+  type Context,
+  Dependent,
+  ExternalDependent,
+  ReadOnlyDependent,
+  SharedDependent,
+  UpdateControl,
+} from 'kube-tender';
 import { ConfigMap, Lease, Secret } from 'kube-tender/kinds';
 import { eventually, type OperatorTest } from 'kube-tender/testing';
 import { explanationText } from '../../../testing/src/explanation-text.js';
@@ -152,6 +160,39 @@ test('a replica that is cut off is fenced for each key, also through an injected
       await putAll(t, 3);
     }),
   );
+});
+
+test('a former leader that has joined again writes no shared object', () => {
+  const { passed, open } = gate();
+  const merges: unknown[] = [];
+  class Index extends SharedDependent<Widget, ConfigMap, string> {
+    readonly resource = ConfigMap;
+    contribute({ metadata }: Widget) {
+      return { index: metadata.name };
+    }
+    async merge(names: readonly string[]) {
+      if (merges.push(names) === 1) await passed;
+      return { data: { names: names.join() } };
+    }
+  }
+  const config = { ...sharded(SHORT), shutdownTimeout: '200ms' };
+  const options = { dependents: [Dependent(Index)] };
+  return withWidgets({}, { ...options, kit: { config } }, async (t) => {
+    await put(t, 'a');
+    await untilLength(merges, 1);
+    const scenario = async (peer) => {
+      const allow = t.proxy.inject({ resource: 'leases' }, { refuse: 500 });
+      await untilHolding(peer, 256);
+      allow();
+      await untilHolding(t, 128);
+      await t.waitFor(ConfigMap, 'index', ({ data }) => data?.['names'] === 'a');
+      t.proxy.requests = [];
+      open();
+      await t.runtime.idle();
+      expect(t.proxy.writes.filter(({ resource }) => resource === 'configmaps')).toEqual([]);
+    };
+    await withPeer(t, config, scenario, {}, options).finally(open);
+  });
 });
 
 test('a rollout that switches sharding on and off never has both at work, and rewrites nothing', () => {

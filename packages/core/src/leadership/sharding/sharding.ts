@@ -83,6 +83,10 @@ export class Sharding implements OperatorClaim {
     this.#assertWritable(ALL_BUCKETS.some((bucket) => this.#handovers.mayWrite(bucket)));
   }
 
+  assertMayWriteAsLeader(): void {
+    this.#assertWritable(this.#handovers.mayWrite(LEADER_BUCKET));
+  }
+
   start(): void {
     this.#membership.start();
   }
