@@ -50,8 +50,11 @@ export async function installCrds(
     const present = await client.get(CustomResourceDefinition, key);
     const crd = complete(customResourceDefinition(type));
     // The caBundle that a local operator has added would block an apply that has no conversion webhook.
-    if (!crd.spec.conversion && present?.metadata.labels?.[LOOPBACK_LABEL])
-      await client.patch(CustomResourceDefinition, key, { spec: { conversion: { strategy: 'None', webhook: null } } });
+    // The versions go in the same write: if they were refused later, the old ones would be left with no conversion.
+    if (!crd.spec.conversion && present?.metadata.labels?.[LOOPBACK_LABEL]) {
+      const spec = { versions: crd.spec.versions, conversion: { strategy: 'None', webhook: null } };
+      await client.patch(CustomResourceDefinition, key, { spec });
+    }
     await client.apply(CustomResourceDefinition, crd);
     await eventually(() => assertServed(client, type));
     return !present;
