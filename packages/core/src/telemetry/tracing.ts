@@ -53,7 +53,7 @@ export function markSpanFailed(error: Error): void {
 }
 
 /** Asked each time, since an SDK may be installed late. The API's own stand-ins allocate a span and a context. */
-function isSdkInstalled(): boolean {
+export function isSdkInstalled(): boolean {
   const provider = trace.getTracerProvider();
   return !(provider instanceof ProxyTracerProvider) || provider.getDelegateTracer(SCOPE) !== undefined;
 }

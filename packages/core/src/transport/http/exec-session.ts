@@ -9,7 +9,7 @@ import { type ExecDialer, loadExec } from '../auth/client-node.js';
 import { ConnectionError, type FailureStatus } from '../errors.js';
 import { connectionError, refusal } from '../failures.js';
 import type { ExecRequest } from '../transport.js';
-import { whenConnected } from './http1.js';
+import { whenConnected } from './agent-call.js';
 import type { Route } from './route.js';
 
 /** Only this version can say that the input has ended. */

@@ -1,17 +1,13 @@
 import { constants } from 'node:buffer';
-import http, {
-  type ClientRequest,
-  type IncomingHttpHeaders,
-  type IncomingMessage,
-  type OutgoingHttpHeaders,
-} from 'node:http';
-import https from 'node:https';
-import type { Socket } from 'node:net';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { systemClock } from '../../support/clock.js';
+import { isSdkInstalled } from '../../telemetry/tracing.js';
 import { onAbort } from '../abort.js';
 import { ConnectionError } from '../errors.js';
-import { connectionError, isReset } from '../failures.js';
-import type { Link, Route } from './route.js';
+import { connectionError } from '../failures.js';
+import { callByAgent, open } from './agent-call.js';
+import type { CallListener, EndCall, Outgoing, ReplyHeaders } from './call.js';
+import type { Route } from './route.js';
 import type { ApiRequest } from '../transport.js';
 import type { WatchReader } from './watch-reader.js';
 
@@ -19,7 +15,7 @@ export const JSON_TYPE = 'application/json';
 
 export interface Reply {
   readonly code: number;
-  readonly headers: IncomingHttpHeaders;
+  readonly headers: ReplyHeaders;
   readonly body: string;
 }
 
@@ -38,16 +34,7 @@ export class Http1 {
 
   exchange(route: Route, request: ApiRequest, timeout: number): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      const { guard, signal } = request;
-      // Node.js would encode the headers together with a body that is text, and so change their bytes.
-      const body = request.body === undefined ? undefined : Buffer.from(request.body);
-      const headers = headersOf(route, request.accept ?? JSON_TYPE);
-      if (body) headers['content-type'] = request.contentType ?? JSON_TYPE;
-      // Without a length, the server ignores the body of a DELETE, and so its preconditions.
-      if (request.method !== 'GET') headers['content-length'] = body?.length ?? 0;
-      const call = open(route, request.method, request.path, headers);
-      let answered = false;
-
+      const { method, guard, signal } = request;
       const finish = (): boolean => {
         cancelDeadline();
         cancelAbort?.();
@@ -55,50 +42,43 @@ export class Http1 {
       };
       const fail = (error: unknown): void => {
         if (!finish()) return;
-        call.destroy();
+        endCall();
         reject(error);
       };
-      const broken = (cause: unknown): void => {
+      const onBroken = (cause: unknown, isStale: boolean): void => {
         if (!this.#inFlight.has(fail)) return;
         const error = connectionError(this.server, cause);
-        if (answered || !call.reusedSocket || !isReset(cause)) return fail(error);
+        if (!isStale) return fail(error);
         this.onBadSocket();
         fail(new StaleSocketError(error.message, { cause }));
       };
+      const maySend = (): boolean => {
+        try {
+          guard?.();
+          return true;
+        } catch (error) {
+          fail(error);
+          return false;
+        }
+      };
+      const onReply = (code: number, headers: ReplyHeaders, chunks: Buffer[]): void => {
+        const whole = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+        if (whole.length > constants.MAX_STRING_LENGTH) return onBroken('the answer is too large to read', false);
+        finish();
+        resolve({ code, headers, body: whole.toString() });
+      };
+      const endCall = startCall(route, outgoingOf(route, request), { maySend, onReply, onBroken });
       const cancelDeadline = systemClock.after(timeout, () => {
         this.onBadSocket();
-        fail(connectionError(this.server, `no answer to a ${request.method} within ${Math.round(timeout) / 1000} s`));
+        fail(connectionError(this.server, `no answer to a ${method} within ${Math.round(timeout) / 1000} s`));
       });
       const cancelAbort = signal && onAbort(signal, () => fail(signal.reason));
       this.#inFlight.add(fail);
-
-      call.on('error', broken).on('response', (response: IncomingMessage) => {
-        answered = true;
-        const chunks: Buffer[] = [];
-        response.on('error', broken).on('data', (chunk: Buffer) => chunks.push(chunk));
-        response.on('end', () => {
-          const whole = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
-          if (whole.length > constants.MAX_STRING_LENGTH) return broken('the answer is too large to read');
-          finish();
-          resolve({ code: response.statusCode ?? 0, headers: response.headers, body: whole.toString() });
-        });
-      });
-      if (!guard) return void call.end(body);
-
-      const send = (): void => {
-        try {
-          guard();
-          call.end(body);
-        } catch (error) {
-          fail(error);
-        }
-      };
-      whenConnected(call, route.link, send);
     });
   }
 
   watch(route: Route, path: string, accept: string, reader: WatchReader): void {
-    const call = open(route, 'GET', path, headersOf(route, accept));
+    const call = open(route.link, outgoingOf(route, { method: 'GET', path, accept }));
     const fail = (error: unknown): void => reader.fail(error);
     const cut = (cause: unknown): void => reader.cut(cause);
     let complete = false;
@@ -123,20 +103,17 @@ export class Http1 {
   }
 }
 
-/** A handshake may take any time, so a guard is asked after it. */
-export function whenConnected(call: ClientRequest, { secure }: Link, send: () => void): void {
-  call.on('socket', (socket: Socket) => {
-    if (call.reusedSocket || !(secure || socket.connecting)) send();
-    else socket.once(secure ? 'secureConnect' : 'connect', send);
-  });
+function startCall({ link }: Route, outgoing: Outgoing, listener: CallListener): EndCall {
+  // OpenTelemetry's usual instrumentation sees only node:http.
+  if (link.writes && outgoing.method !== 'GET' && !isSdkInstalled()) return link.writes.call(outgoing, listener);
+  return callByAgent(link, outgoing, listener);
 }
 
-/** An object, although Node.js takes a list too: libraries that wrap `http.request`, as tracers do, garble a list. */
-function headersOf({ authority, headers }: Route, accept: string): OutgoingHttpHeaders {
-  return { host: authority, ...headers, accept };
-}
-
-function open({ link, prefix }: Route, method: string, path: string, headers: OutgoingHttpHeaders): ClientRequest {
-  const { host, port, agent } = link;
-  return (link.secure ? https : http).request({ host, port, agent, method, path: prefix + path, headers });
+function outgoingOf(route: Route, { method, path, body: text, accept, contentType }: ApiRequest): Outgoing {
+  // Node.js would encode the headers together with a body that is text, and so change their bytes.
+  const body = text === undefined ? undefined : Buffer.from(text);
+  // An object, although Node.js takes a list too: libraries that wrap `http.request`, as tracers do, garble a list.
+  const headers: OutgoingHttpHeaders = { host: route.authority, ...route.headers, accept: accept ?? JSON_TYPE };
+  if (body) headers['content-type'] = contentType ?? JSON_TYPE;
+  return { method, path: route.prefix + path, headers, body };
 }

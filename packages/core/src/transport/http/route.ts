@@ -10,6 +10,7 @@ import type { Logger } from '../../telemetry/logger.js';
 import { proxyAgent } from '../auth/client-node.js';
 import { CredentialReader, type Certificates } from '../auth/credentials.js';
 import { addressOf, type Target } from '../auth/kubeconfig.js';
+import { WriteConnections } from './write-connections.js';
 
 /** How sockets reach the server. It is replaced when a certificate changes. */
 export interface Link {
@@ -19,6 +20,8 @@ export interface Link {
   readonly agent: http.Agent;
   /** Absent when the server is reached in plain text or through a proxy. */
   readonly directTls: ConnectionOptions | undefined;
+  /** Absent in the same cases. */
+  readonly writes?: WriteConnections | undefined;
   readonly certificates: Certificates;
 }
 
@@ -114,6 +117,7 @@ export class Routes {
     this.#closing.abort();
     this.#cancelDeadline?.();
     this.#route?.link.agent.destroy();
+    this.#route?.link.writes?.retire();
   }
 
   #adopt(route: Route): Route {
@@ -121,6 +125,7 @@ export class Routes {
     if (old && old !== route.link) {
       // Requests in flight finish, and their sockets then close.
       old.agent.maxFreeSockets = 0;
+      old.writes?.retire();
       dropIdleSockets(old);
     }
     return (this.#route = route);
@@ -150,7 +155,8 @@ function isSameIdentity(a: Route, b: Route): boolean {
   return a.link === b.link && isDeepStrictEqual(a.headers, b.headers);
 }
 
-function dropIdleSockets({ agent }: Link): void {
+function dropIdleSockets({ agent, writes }: Link): void {
+  writes?.dropIdle();
   for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
 }
 
@@ -173,7 +179,8 @@ async function linkTo(target: Target, certificates: Certificates, timeout: numbe
   const pooling = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE };
   const directTls = secure ? { ...trust, secureContext: createSecureContext(context) } : undefined;
   const agent = directTls ? new https.Agent({ ...pooling, ...directTls }) : new http.Agent(pooling);
-  return { ...link, directTls, agent: withOnePool(agent) };
+  const writes = directTls && new WriteConnections(server.origin, { ...directTls, host, port: link.port }, TCP_KEEP_ALIVE);
+  return { ...link, directTls, writes, agent: withOnePool(agent) };
 }
 
 /** TLS cannot send an IP address as the server name, but a certificate can be checked against one. */
