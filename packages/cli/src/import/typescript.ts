@@ -22,7 +22,8 @@ export function moduleFor(kinds: readonly ImportedKind[]): string {
 }
 
 function declarations(kind: ImportedKind, name: string, claim: (wish: string) => string): string[] {
-  const { schema, scaledField, selectableFields, ...names } = kind;
+  const { schema, scaledField, selectableFields, group, version, plural, scope, hasStatus } = kind;
+  const names = { group, version, kind: kind.kind, plural, scope, hasStatus };
   const fields = Object.entries(schema.properties ?? {}).filter(([key]) => !STANDARD_FIELDS.has(key));
   const aliases = new Map<Schema, string>();
   for (const [key, field] of fields)

@@ -94,7 +94,7 @@ test("requests keep their credentials under OpenTelemetry's HTTP instrumentation
     import { trace } from '@opentelemetry/api';
     import { HttpInstrumentation } from '@opentelemetry/instrumentation-http';
     import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
-    import { connect } from './client/connect.ts';
+    import { connect } from './transport/connect.ts';
     import { Redactor } from './support/redactor.ts';
     const exporter = new InMemorySpanExporter();
     trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));
