@@ -179,7 +179,8 @@ async function linkTo(target: Target, certificates: Certificates, timeout: numbe
   const pooling = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE };
   const directTls = secure ? { ...trust, secureContext: createSecureContext(context) } : undefined;
   const agent = directTls ? new https.Agent({ ...pooling, ...directTls }) : new http.Agent(pooling);
-  const writes = directTls && new WriteConnections(server.origin, { ...directTls, host, port: link.port }, TCP_KEEP_ALIVE);
+  const writes =
+    directTls && new WriteConnections(server.origin, { ...directTls, host, port: link.port }, TCP_KEEP_ALIVE);
   return { ...link, directTls, writes, agent: withOnePool(agent) };
 }
 

@@ -34,7 +34,9 @@ export class WriteConnections {
     const start = (): void => {
       if (!isEnded && this.#Client) this.#dispatch((connection ??= this.#open(this.#Client)), outgoing, listener);
     };
-    this.#load().then(start).catch((cause: unknown) => listener.onBroken(cause, false));
+    this.#load()
+      .then(start)
+      .catch((cause: unknown) => listener.onBroken(cause, false));
     return () => {
       isEnded = true;
       void connection?.client.destroy();
