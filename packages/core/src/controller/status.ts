@@ -55,10 +55,7 @@ export function statusPatch(current: KubernetesObject, wanted: WantedStatus): Js
   }
   const changed = Object.keys(next).filter((name) => !isSame(own(stored, name), next[name]));
   // In a merge patch, null can only remove. A cut status must not be written back whole.
-  if (
-    changed.some((name) => nullsIn(next[name]).length + nullsIn(own(stored, name)).length > 0) &&
-    !isPastNestingLimit(current)
-  )
+  if (changed.some((name) => hasNull(next[name]) || hasNull(own(stored, name))) && !isPastNestingLimit(current))
     return [{ op: 'add', path: '/status', value: next }];
   const status = mergePatchBetween(stored, next);
   return status && { status };
@@ -142,7 +139,12 @@ function saysTheSame(stored: Condition, wanted: Condition): boolean {
 
 /** Unlike `jsonEqual`, it tells null from absent. */
 function isSame(a: unknown, b: unknown): boolean {
-  return a === b || (jsonEqual(a, b) && jsonEqual(nullsIn(a).sort(), nullsIn(b).sort()));
+  if (a === b) return true;
+  return jsonEqual(a, b) && (!(hasNull(a) || hasNull(b)) || jsonEqual(nullsIn(a).sort(), nullsIn(b).sort()));
+}
+
+function hasNull(value: unknown): boolean {
+  return value === null || (typeof value === 'object' && Object.values(value).some(hasNull));
 }
 
 function nullsIn(value: unknown, path = ''): string[] {

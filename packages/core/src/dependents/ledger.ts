@@ -51,7 +51,11 @@ export class Ledger {
   /** Runs the part of a reconciliation in which what dependents read decides what they write and delete. */
   async whileWriting(task: () => Promise<void>): Promise<void> {
     this.#phase = 'writing';
-    await task().finally(() => (this.#phase = 'reporting'));
+    try {
+      await task();
+    } finally {
+      this.#phase = 'reporting';
+    }
   }
 
   set(name: string, entry: Entry): void {
@@ -63,14 +67,18 @@ export class Ledger {
   }
 
   get results(): DependentResult[] {
-    return this.dependents.flatMap(({ spec: { name } }) => (this.#entries.has(name) ? this.#resultOf(name) : []));
+    return this.dependents
+      .filter(({ spec }) => this.#entries.has(spec.name))
+      .map(({ spec }) => this.#resultOf(spec.name));
   }
 
   /** By dependent name. Failures that only follow from another are left out. */
   errors(): Map<string, Error> {
     const errors = new Map<string, Error>();
-    for (const { name, error } of this.results)
-      if (error && !(error instanceof UnknownValueError)) errors.set(name, error);
+    for (const { spec } of this.dependents) {
+      const error = this.#entries.get(spec.name)?.error;
+      if (error && !(error instanceof UnknownValueError)) errors.set(spec.name, error);
+    }
     return errors;
   }
 

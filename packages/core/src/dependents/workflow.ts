@@ -37,13 +37,15 @@ export class Workflow {
 
   /** Watches have no place in the order: they come first, so that everything can read them. */
   readWatches(run: WorkflowRun): Promise<void> {
-    return this.#reconcileAll(this.#watches, run, false);
+    return this.#reconcileInOrder(this.#watches, run);
   }
 
   async reconcile(run: WorkflowRun): Promise<void> {
     // These come first, since an earlier dependent may build on a later one's input by way of the status.
     for (const { runner } of this.#dependents) runner.hooks.beforeDependents?.(run);
-    await run.ledger.whileWriting(() => this.#reconcileAll(this.#dependents, run, this.parallel));
+    await run.ledger.whileWriting(() =>
+      this.parallel ? this.#reconcileInParallel(run) : this.#reconcileInOrder(this.#dependents, run),
+    );
     const absent = this.#dependents.filter(({ spec }) => run.ledger.entry(spec.name)?.state === 'absent');
     if (absent.length > 0) await this.#remove(absent, run, false);
     // These hooks may delete, and a renamed dependent that has not been reconciled would lose its object.
@@ -77,23 +79,26 @@ export class Workflow {
     return this.#remove(this.#dependents, run, true);
   }
 
-  async #reconcileAll(stages: readonly Stage[], run: WorkflowRun, parallel: boolean): Promise<void> {
+  async #reconcileInOrder(stages: readonly Stage[], run: WorkflowRun): Promise<void> {
+    for (const stage of stages) await this.#record(stage, run, () => this.#reconcile(stage, run));
+  }
+
+  async #reconcileInParallel(run: WorkflowRun): Promise<void> {
     const started = new Map<string, Promise<void>>();
-    for (const stage of stages) {
+    for (const stage of this.#dependents) {
       const { name, dependsOn, restartOn } = stage.spec;
       const task = () => this.#record(stage, run, () => this.#reconcile(stage, run));
       const earlier = [...dependsOn, ...restartOn].flatMap((each) => started.get(each) ?? []);
       const inParallel = () => run.ledger.runInParallel(name, task);
-      if (parallel) started.set(name, Promise.all(earlier).then(inParallel));
-      else await task();
+      started.set(name, Promise.all(earlier).then(inParallel));
     }
     await Promise.all(started.values());
   }
 
   /** Runs one dependent's task in a span, and puts its result or its failure in the run.ledger. */
-  async #record(stage: Stage, run: WorkflowRun, task: () => Promise<Entry>): Promise<void> {
+  #record(stage: Stage, run: WorkflowRun, task: () => Promise<Entry>): Promise<void> {
     const { spec } = stage;
-    await traced(
+    return traced(
       `dependent ${spec.name}`,
       () => ({ 'tender.dependent': spec.name }),
       async () => {

@@ -83,8 +83,9 @@ function isTransportList(value: unknown): value is readonly winston.transport[] 
   return Array.isArray(value) && value.length > 0 && value.every((item) => typeof item?.log === 'function');
 }
 
+/** winston's own JSON format sets up its serializer anew for each line. */
 function jsonFormat(): winston.Logform.Format {
-  return winston.format.json({ deterministic: false });
+  return winston.format.printf(fieldText);
 }
 
 /** With no listener, a write to a closed pipe or a full disk would end the process. */

@@ -69,12 +69,17 @@ export class OwnedRunner implements Runner {
       return object && claimAlone(object, run, this.#claimant).action === 'write' ? object : undefined;
     };
     for (let attempt = 1; ; attempt++) {
-      const guess = this.#objects.likelyTargets(run).flatMap(({ metadata }) => lookup(keyOf(metadata)) ?? []);
+      const guess = this.#objects
+        .likelyTargets(run)
+        .map(({ metadata }) => lookup(keyOf(metadata)))
+        .filter((object) => object !== undefined);
       let wanted = await this.#desired.ask(run, guess, lookup);
-      const formers = await this.#replacements?.formersOf(
-        wanted.filter(({ key }) => !this.#objectAt(key, reread)),
-        run,
-      );
+      const formers =
+        this.#replacements &&
+        (await this.#replacements.formersOf(
+          wanted.filter(({ key }) => !this.#objectAt(key, reread)),
+          run,
+        ));
       if (formers?.size) wanted = await this.#desired.askWithFormers(run, guess, lookup, formers);
       run.desired.set(this.#claimant.mark, [{ type: this.type, objects: wanted }]);
       const pending = wanted.filter(({ key }) => !done.has(key));
@@ -130,7 +135,9 @@ export class OwnedRunner implements Runner {
     if (isCleanup) await this.#objects.catchUp(run);
     // A stray is an object of a dependent that is no longer declared. Until cleanup, a renamed one may yet claim it.
     const strays = isCleanup ? this.#objects.straysOf(run) : [];
-    const items = await this.#objects.delete([...this.#objects.markedFor(run), ...strays], run);
+    const unwanted = [...this.#objects.markedFor(run), ...strays];
+    if (unwanted.length === 0) return { outcome: 'skipped', value: this.#valueOf([]) };
+    const items = await this.#objects.delete(unwanted, run);
     const left = this.controller.cluster.client.isPreview ? [] : this.#objects.writtenFor(run);
     const step = summarise(items, this.#valueOf(left));
     const waiting = left[0] && `${this.type.kind} ${keyOf(left[0].metadata)} is being deleted`;
@@ -195,7 +202,7 @@ export class OwnedRunner implements Runner {
       });
       const reported = result ? report(result, spec.name, run, this.controller) : undefined;
       const isRemade = reported?.action === 'deleted' && !isLast && !this.controller.cluster.client.isPreview;
-      if (reported?.object) await this.#replacements?.discardCopy(reported.object, run);
+      if (this.#replacements && reported?.object) await this.#replacements.discardCopy(reported.object, run);
       if (reported && !isRemade) return reported;
       isUnseen = !shown;
       const found = await this.controller.cluster.caches.refresh(this.type, target, run.signal);
@@ -255,8 +262,8 @@ export class OwnedRunner implements Runner {
 
   async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {
     const { role, keepOnDeletion } = this.wired.spec;
-    const items = wanted.flatMap(({ key }) => done.get(key) ?? []);
-    const objects = items.flatMap(({ object }) => object ?? []);
+    const items = wanted.map(({ key }) => done.get(key)).filter((item) => item !== undefined);
+    const objects = items.map(({ object }) => object).filter((object) => object !== undefined);
     const unseen = items.find(({ isUnseen }) => isUnseen);
     this.#objects.checkMapper(objects);
     const keys = new Set(wanted.map(({ key }) => key));
