@@ -88,7 +88,9 @@ describe('requests', () => {
   test('a stale socket is retried only where that is safe, and never as a false conflict', async () => {
     const { proxy, transport } = await behindProxy(plane);
     const cutOnce = async (request: Parameters<typeof transport.send>[0]) => {
+      // Reads and writes have sockets of their own.
       await transport.send(list());
+      await transport.send({ ...create('never'), path: `${maps}?dryRun=All` });
       proxy.requests = [];
       proxy.inject({}, { loseReply: true }, 1);
       const outcome = await transport.send(request).then(

@@ -11,7 +11,7 @@ describe.each([
   ['single', login],
   ['bulk', logins],
 ])('a generated password in a %s dependent', (_, make) => {
-  const declared = (options = {}, object = undefined) => Dependent(make(object), { name: 'login', ...options });
+  const declared = (options = {}, object?) => Dependent(make(object), { name: 'login', ...options });
 
   test('is not taken from a copy, which stays and is reported once', () =>
     withOperator(widgets([declared()]), async (t) => {
