@@ -303,13 +303,15 @@ describe('proxies', () => {
   async function tunnelling() {
     const tunnels: unknown[] = [];
     const logins: unknown[] = [];
+    const sockets: net.Socket[] = [];
     const proxy = http.createServer().on('connect', (request, client) => {
       tunnels.push(request.url);
       logins.push(request.headers['proxy-authorization']);
+      sockets.push(request.socket);
       client.write('HTTP/1.1 200 OK\r\n\r\n');
       joinToServer(client);
     });
-    return { tunnels, logins, url: await listening(proxy) };
+    return { tunnels, logins, sockets, url: await listening(proxy) };
   }
   const farAway = { server: 'https://cluster.invalid:6443', 'tls-server-name': 'localhost' };
 
@@ -324,6 +326,23 @@ describe('proxies', () => {
     expect([tunnels, logins]).toEqual([['cluster.invalid:6443'], [`Basic ${base64('me:hunter2')}`]]);
     expect(log.lines).toEqual([`info: The API server is reached through the proxy ${new URL(url).host}.`]);
     expect((await connection.kubeConfig()).getCurrentCluster()?.proxyUrl).toContain(new URL(url).host);
+  });
+
+  test('a large list comes compressed, except on loopback or under disable-compression', async () => {
+    const path = `/api/v1/namespaces/${await newNamespace(plane)}/configmaps`;
+    const data = { page: 'ein größeres Stück Text '.repeat(20_000) };
+    await plane.request('POST', path, { metadata: { name: 'large' }, data });
+    async function isCompressed(cluster: object) {
+      const { sockets, url } = await tunnelling();
+      const { transport } = await open({
+        kubeconfig: plane.writeKubeconfig({ cluster: { ...cluster, 'proxy-url': url } }),
+      });
+      expect(await transport.send({ method: 'GET', path })).toMatchObject({ items: [{ data }] });
+      return sockets[0].bytesWritten < data.page.length / 10;
+    }
+    expect(await isCompressed(farAway)).toBe(true);
+    expect(await isCompressed({ ...farAway, 'disable-compression': true })).toBe(false);
+    expect(await isCompressed({})).toBe(false);
   });
 
   test('a SOCKS proxy is given the name of the server to look up', async () => {

@@ -16,6 +16,7 @@ export interface ClusterEntry {
   'insecure-skip-tls-verify'?: boolean;
   'tls-server-name'?: string;
   'proxy-url'?: string;
+  'disable-compression'?: boolean;
   extensions?: { name?: string; extension?: unknown }[] | null;
 }
 

@@ -1,5 +1,6 @@
 import { constants } from 'node:buffer';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { gunzip } from 'node:zlib';
 import { systemClock } from '../../support/clock.js';
 import { isSdkInstalled } from '../../telemetry/tracing.js';
 import { onAbort } from '../abort.js';
@@ -12,6 +13,8 @@ import type { ApiRequest } from '../transport.js';
 import type { WatchReader } from './watch-reader.js';
 
 export const JSON_TYPE = 'application/json';
+
+const GUNZIP = { chunkSize: 256 * 1024, maxOutputLength: constants.MAX_STRING_LENGTH };
 
 export interface Reply {
   readonly code: number;
@@ -62,12 +65,19 @@ export class Http1 {
         }
       };
       const onReply = (code: number, headers: ReplyHeaders, chunks: Buffer[]): void => {
+        const deliver = (body: Buffer): void => {
+          if (body.length > constants.MAX_STRING_LENGTH) return onBroken('the answer is too large to read', false);
+          finish();
+          resolve({ code, headers, body: body.toString() });
+        };
         const whole = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
-        if (whole.length > constants.MAX_STRING_LENGTH) return onBroken('the answer is too large to read', false);
-        finish();
-        resolve({ code, headers, body: whole.toString() });
+        if (method !== 'GET' || headers['content-encoding'] !== 'gzip') deliver(whole);
+        else gunzip(whole, GUNZIP, (error, plain) => (error ? onBroken(error, false) : deliver(plain)));
       };
-      const endCall = startCall(route, outgoingOf(route, request), { maySend, onReply, onBroken });
+      const outgoing = outgoingOf(route, request);
+      // The server compresses only replies of over 128 KiB, which in practice are lists.
+      if (method === 'GET' && route.wantsCompression) outgoing.headers['accept-encoding'] = 'gzip';
+      const endCall = startCall(route, outgoing, { maySend, onReply, onBroken });
       const cancelDeadline = systemClock.after(timeout, () => {
         this.onBadSocket();
         fail(connectionError(this.server, `no answer to a ${method} within ${Math.round(timeout) / 1000} s`));

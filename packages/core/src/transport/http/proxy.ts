@@ -3,7 +3,7 @@ import { BlockList, isIP } from 'node:net';
 import { StartupError } from '../../support/errors.js';
 import type { Target } from '../auth/kubeconfig.js';
 
-const NEVER_PROXIED = ['127.0.0.0/8', '::1'];
+const LOOPBACK = ['127.0.0.0/8', '::1'];
 const SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:'];
 
 /** The kubeconfig's `proxy-url`, or else the one that the environment gives for this server. */
@@ -16,10 +16,14 @@ export function proxyFor(
   const variable = secure ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const proxy = env[variable] || env[variable.toLowerCase()];
   const host = server.hostname.replace(/^\[|\]$/g, '');
-  if (!proxy || host === 'localhost') return undefined;
+  if (!proxy || isLoopback(host)) return undefined;
   const port = server.port || (secure ? '443' : '80');
-  const exemptions = [...NEVER_PROXIED, ...(env.NO_PROXY || env.no_proxy || '').toLowerCase().split(',')];
+  const exemptions = (env.NO_PROXY || env.no_proxy || '').toLowerCase().split(',');
   return exemptions.some((entry) => covers(entry.trim(), host, port)) ? undefined : parse(proxy, variable);
+}
+
+export function isLoopback(host: string): boolean {
+  return host === 'localhost' || (isIP(host) !== 0 && LOOPBACK.some((range) => isInRange(host, range)));
 }
 
 /** The text may hold a password, so the error does not quote it. */

@@ -10,6 +10,7 @@ import type { Logger } from '../../telemetry/logger.js';
 import { proxyAgent } from '../auth/client-node.js';
 import { CredentialReader, type Certificates } from '../auth/credentials.js';
 import { addressOf, type Target } from '../auth/kubeconfig.js';
+import { isLoopback } from './proxy.js';
 import { WriteConnections } from './write-connections.js';
 
 /** How sockets reach the server. It is replaced when a certificate changes. */
@@ -32,6 +33,8 @@ export interface Route {
   readonly headers: Readonly<Record<string, string | string[]>>;
   /** The value of the `host` header. */
   readonly authority: string;
+  /** Whether large replies should come compressed, which on loopback would only cost both sides CPU. */
+  readonly wantsCompression: boolean;
 }
 
 export interface RouteOptions {
@@ -142,8 +145,10 @@ export class Routes {
     const last = this.#route?.link;
     const isSame = last && isDeepStrictEqual(last.certificates, credentials.certificates);
     const headers = { ...credentials.headers, 'user-agent': userAgent };
+    const link = isSame ? last : await linkTo(target, credentials.certificates, requestTimeout);
     return {
-      link: isSame ? last : await linkTo(target, credentials.certificates, requestTimeout),
+      link,
+      wantsCompression: target.cluster['disable-compression'] !== true && !isLoopback(link.host),
       prefix: target.server.pathname.replace(/\/+$/, ''),
       headers,
       authority: target.server.host,
