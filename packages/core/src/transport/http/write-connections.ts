@@ -1,3 +1,5 @@
+// oxlint-disable-next-line triple-slash-reference -- a project that imports this source would miss the declaration
+/// <reference path="./undici-client.d.ts" />
 import { connect, type ConnectionOptions, type TLSSocket } from 'node:tls';
 import type { Client, Dispatcher } from 'undici';
 import { isReset } from '../failures.js';
