@@ -1,5 +1,5 @@
 // Certificates, names and libraries that kubectl copes with.
-import { beforeAll, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { build } from 'esbuild';
 import { execFile } from 'node:child_process';
 import { KeyObject, webcrypto } from 'node:crypto';
@@ -25,6 +25,17 @@ async function listening(server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   afterTest(() => server.close().closeAllConnections());
   return server.address().port;
+}
+
+/** Runs a module, which imports from core's source, in a process of its own. */
+async function outputOf(contents: string, KUBECONFIG: string, ...flags: string[]) {
+  const HOME = folderWith();
+  const outfile = join(HOME, 'main.mjs');
+  const stdin = { contents, resolveDir: fileURLToPath(new URL('../../src', import.meta.url)) };
+  const banner = { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' };
+  const external = ['@kubernetes/client-node'];
+  await build({ stdin, outfile, banner, external, bundle: true, platform: 'node', format: 'esm' });
+  return (await promisify(execFile)(process.execPath, [...flags, outfile], { env: { HOME, KUBECONFIG } })).stdout;
 }
 
 /** A root, an intermediate, and a certificate from that for an address which the server does not have. */
@@ -104,14 +115,52 @@ test("requests keep their credentials under OpenTelemetry's HTTP instrumentation
     const { kind } = await transport.send({ method: 'GET', path: '/api/v1/namespaces/default' });
     transport.close();
     process.on('exit', () => console.log(kind, exporter.getFinishedSpans().map(({ name }) => name).join()));`;
-  const HOME = folderWith();
-  const outfile = join(HOME, 'main.mjs');
-  const stdin = { contents, resolveDir: fileURLToPath(new URL('../../src', import.meta.url)) };
-  const banner = { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' };
-  const external = ['@kubernetes/client-node'];
-  await build({ stdin, outfile, banner, external, bundle: true, platform: 'node', format: 'esm' });
-  const env = { HOME, KUBECONFIG: plane.kubeconfig };
-  expect((await promisify(execFile)(process.execPath, [outfile], { env })).stdout).toBe('Namespace GET\n');
+  expect(await outputOf(contents, plane.kubeconfig)).toBe('Namespace GET\n');
+});
+
+describe("a process's first write", () => {
+  const contents = `
+    import { connect } from './transport/connect.ts';
+    import { Redactor } from './support/redactor.ts';
+    const { transport } = await connect({ env: process.env, requestTimeout: 20_000, userAgent: 'test', redactor: new Redactor(), log: console });
+    const body = JSON.stringify({ metadata: { name: 'never' } });
+    const sent = transport.send({ method: 'POST', path: '/api/v1/namespaces?dryRun=All', body });
+    console.log(await sent.then(({ kind }) => kind, (error) => error.name + ': ' + error.message));
+    transport.close();`;
+  // undici compiles its parser once in a process, and listens to no socket until then.
+  const withSlowParser = `
+    const { prototype } = require('node:tls').TLSSocket;
+    const [{ emit }, { compile }] = [prototype, WebAssembly];
+    const closed = new Promise((resolve) => {
+      prototype.emit = function (name, ...rest) {
+        if (name === 'close') resolve();
+        return emit.call(this, name, ...rest);
+      };
+    });
+    WebAssembly.compile = (bytes) => closed.then(() => compile(bytes));
+    ${contents}`;
+
+  test.each(['resetAndDestroy', 'end'])('fails at once if the server calls %s after the handshake', async (hangUp) => {
+    const { cert, key } = await certificateChain();
+    let socket;
+    const server = https.createServer({ cert, key }).on('connection', (each) => (socket = each));
+    server.removeAllListeners('secureConnection').on('secureConnection', (secure) => {
+      secure.on('error', () => {}).resume();
+      (hangUp === 'end' ? secure : socket)[hangUp]();
+    });
+    const cluster = {
+      server: `https://127.0.0.1:${await listening(server)}`,
+      'certificate-authority-data': undefined,
+      'insecure-skip-tls-verify': true,
+    };
+    const output = await outputOf(withSlowParser, plane.writeKubeconfig({ cluster, user: {} }));
+    expect(output).toMatch(/^ConnectionError: Cannot reach/);
+    expect(output).not.toContain('no answer');
+  });
+
+  test('works where Node.js has no WebAssembly', async () => {
+    expect(await outputOf(contents, plane.kubeconfig, '--jitless')).toBe('Namespace\n');
+  });
 });
 
 test("a Secret's value is redacted however Go quotes it", async () => {

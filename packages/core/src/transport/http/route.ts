@@ -21,7 +21,7 @@ export interface Link {
   readonly agent: http.Agent;
   /** Absent when the server is reached in plain text or through a proxy. */
   readonly directTls: ConnectionOptions | undefined;
-  /** Absent in the same cases. */
+  /** Absent in the same cases, and without WebAssembly. */
   readonly writes?: WriteConnections | undefined;
   readonly certificates: Certificates;
 }
@@ -184,8 +184,11 @@ async function linkTo(target: Target, certificates: Certificates, timeout: numbe
   const pooling = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE };
   const directTls = secure ? { ...trust, secureContext: createSecureContext(context) } : undefined;
   const agent = directTls ? new https.Agent({ ...pooling, ...directTls }) : new http.Agent(pooling);
+  // undici's parser is WebAssembly, which `node --jitless` lacks.
   const writes =
-    directTls && new WriteConnections(server.origin, { ...directTls, host, port: link.port }, TCP_KEEP_ALIVE);
+    directTls && 'WebAssembly' in globalThis
+      ? new WriteConnections(server.origin, { ...directTls, host, port: link.port }, TCP_KEEP_ALIVE)
+      : undefined;
   return { ...link, directTls, writes, agent: withOnePool(agent) };
 }
 

@@ -63,13 +63,17 @@ export class WriteConnections {
   }
 
   #open(Undici: typeof Client): Connection {
-    const client = new Undici(this.origin, {
+    const client: Client = new Undici(this.origin, {
       ...TIMEOUTS,
       // undici's own way would replace the server name that the kubeconfig gives.
       connect: (_, done) => {
-        const failed = (error: Error) => done(error, null);
-        const socket = connect(this.tls).setNoDelay().setKeepAlive(true, this.tcpKeepAlive).once('error', failed);
-        socket.once('secureConnect', () => done(null, socket.off('error', failed)));
+        const socket = connect(this.tls).setNoDelay().setKeepAlive(true, this.tcpKeepAlive);
+        // These stay after the handshake, since undici listens to no socket until it has compiled its parser.
+        socket.on('error', (error: Error) => done(error, null));
+        socket.once('close', () => {
+          if (!connection.hasServed) void client.destroy(socket.errored ?? new Error('other side closed'));
+        });
+        socket.once('secureConnect', () => done(null, socket));
         connection.socket = socket;
         connection.hasServed = false;
       },
