@@ -95,7 +95,8 @@ export class Handovers {
   #lose(buckets: readonly number[]): void {
     for (const bucket of buckets) this.#batches.delete(bucket);
     this.#abort(buckets, 'the lease was lost');
-    this.#abortedRunsEnded = this.#runsEnded(buckets, this.timeout);
+    const ended = this.#runsEnded(buckets, this.timeout);
+    this.#abortedRunsEnded = this.#abortedRunsEnded.then(() => ended);
   }
 
   #abort(buckets: readonly number[], why: string): void {
