@@ -19,7 +19,7 @@ export function connectionError(server: string, cause: unknown): ConnectionError
 /** Whether the peer had closed the socket. */
 export function isReset(cause: unknown): boolean {
   const error = asError(cause);
-  return 'code' in error && ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'].includes(String(error.code));
+  return 'code' in error && ['ECONNRESET', 'EPIPE'].includes(String(error.code));
 }
 
 export function refusal(code: number, retryAfter: string | undefined, body: string): ApiError {

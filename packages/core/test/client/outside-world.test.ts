@@ -125,7 +125,7 @@ describe("a process's first write", () => {
     const { transport } = await connect({ env: process.env, requestTimeout: 20_000, userAgent: 'test', redactor: new Redactor(), log: console });
     const body = JSON.stringify({ metadata: { name: 'never' } });
     const sent = transport.send({ method: 'POST', path: '/api/v1/namespaces?dryRun=All', body });
-    console.log(await sent.then(({ kind }) => kind, (error) => error.name + ': ' + error.message));
+    console.log(await sent.then(({ kind }) => kind, (error) => error.name + ' ' + error.cause?.code + ': ' + error.message));
     transport.close();`;
   // undici compiles its parser once in a process, and listens to no socket until then.
   const withSlowParser = `
@@ -140,6 +140,15 @@ describe("a process's first write", () => {
     WebAssembly.compile = (bytes) => closed.then(() => compile(bytes));
     ${contents}`;
 
+  async function kubeconfigFor(server) {
+    const cluster = {
+      server: `https://127.0.0.1:${await listening(server)}`,
+      'certificate-authority-data': undefined,
+      'insecure-skip-tls-verify': true,
+    };
+    return plane.writeKubeconfig({ cluster, user: {} });
+  }
+
   test.each(['resetAndDestroy', 'end'])('fails at once if the server calls %s after the handshake', async (hangUp) => {
     const { cert, key } = await certificateChain();
     let socket;
@@ -148,14 +157,18 @@ describe("a process's first write", () => {
       secure.on('error', () => {}).resume();
       (hangUp === 'end' ? secure : socket)[hangUp]();
     });
-    const cluster = {
-      server: `https://127.0.0.1:${await listening(server)}`,
-      'certificate-authority-data': undefined,
-      'insecure-skip-tls-verify': true,
-    };
-    const output = await outputOf(withSlowParser, plane.writeKubeconfig({ cluster, user: {} }));
-    expect(output).toMatch(/^ConnectionError: Cannot reach/);
+    const output = await outputOf(withSlowParser, await kubeconfigFor(server));
+    expect(output).toMatch(/^ConnectionError ECONNRESET: Cannot reach/);
     expect(output).not.toContain('no answer');
+  });
+
+  test('has the same cause as a read when the server hangs up on it', async () => {
+    const { cert, key } = await certificateChain();
+    const server = https.createServer({ cert, key }, (request) =>
+      request.resume().on('end', () => request.socket.end()),
+    );
+    const output = await outputOf(contents, await kubeconfigFor(server));
+    expect(output).toMatch(/^ConnectionError ECONNRESET: Cannot reach .*socket hang up/);
   });
 
   test('works where Node.js has no WebAssembly', async () => {

@@ -71,7 +71,7 @@ export class WriteConnections {
         // These stay after the handshake, since undici listens to no socket until it has compiled its parser.
         socket.on('error', (error: Error) => done(error, null));
         socket.once('close', () => {
-          if (!connection.hasServed) void client.destroy(socket.errored ?? new Error('other side closed'));
+          if (!connection.hasServed) void client.destroy(socket.errored ?? hangUp());
         });
         socket.once('secureConnect', () => done(null, socket));
         connection.socket = socket;
@@ -110,11 +110,17 @@ export class WriteConnections {
         else this.#idle.push(connection);
         listener.onReply(code, headers, chunks);
       },
-      onError(cause) {
+      onError(error) {
+        const cause = 'code' in error && error.code === 'UND_ERR_SOCKET' ? hangUp() : error;
         listener.onBroken(cause, isReused && code === 0 && isReset(cause));
       },
     });
   }
+}
+
+/** The error that node:http gives, so that a caller sees one cause for reads and writes. */
+function hangUp(): Error {
+  return Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' });
 }
 
 /** Names and values take turns in the list. */
