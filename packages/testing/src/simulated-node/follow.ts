@@ -22,8 +22,10 @@ export class Follower<T extends KubernetesObject> {
   }
 
   /** Handles a namespace's objects again, for a change outside them. */
-  revisit(namespace: string | undefined): void {
-    for (const [uid, { metadata }] of this.#objects) if (metadata.namespace === namespace) void this.#visit(uid);
+  revisit(namespace: string | undefined, isAffected: (object: T) => boolean = () => true): void {
+    for (const [uid, object] of this.#objects) {
+      if (object.metadata.namespace === namespace && isAffected(object)) void this.#visit(uid);
+    }
   }
 
   async #follow(): Promise<void> {

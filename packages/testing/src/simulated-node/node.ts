@@ -2,7 +2,7 @@ import type { Namespace, PersistentVolume, PersistentVolumeClaim, Pod } from '..
 import type { AdminClient } from '../control-plane/admin-client.js';
 import { Follower } from './follow.js';
 import { serveKubelet } from './kubelet-server.js';
-import { NODE_NAME, PodLifecycle } from './pod-lifecycle.js';
+import { claimsOf, NODE_NAME, PodLifecycle } from './pod-lifecycle.js';
 import { Storage, VOLUMES } from './storage.js';
 
 /** Adds a Node and a StorageClass, and acts for both until the returned function is called. */
@@ -31,7 +31,7 @@ export async function startSimulatedNode(client: AdminClient, directory: string)
   new Follower<Namespace>(client, '/api/v1/namespaces', signal, ({ metadata }) => pods.revisit(metadata.name));
   new Follower<PersistentVolume>(client, VOLUMES, signal, (volume) => storage.reclaim(volume));
   new Follower<PersistentVolumeClaim>(client, '/api/v1/persistentvolumeclaims', signal, (claim) => {
-    pods.revisit(claim.metadata.namespace);
+    pods.revisit(claim.metadata.namespace, (pod) => claimsOf(pod).includes(claim.metadata.name));
     return storage.serve(claim);
   });
   return stop;

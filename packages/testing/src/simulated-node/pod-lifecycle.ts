@@ -7,6 +7,10 @@ import { askScript, type Behaviour } from './script.js';
 
 export const NODE_NAME = 'simulated-node';
 
+export function claimsOf({ spec }: Pod): string[] {
+  return spec?.volumes?.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []) ?? [];
+}
+
 /** Does for Pods what a scheduler and a kubelet would, one step a call. */
 export class PodLifecycle {
   #addresses = 0;
@@ -25,7 +29,7 @@ export class PodLifecycle {
   async #schedule(pod: Pod): Promise<void> {
     const { name, namespace, uid, deletionTimestamp } = pod.metadata;
     if (deletionTimestamp || pod.spec?.schedulingGates?.length) return;
-    const claims = pod.spec?.volumes?.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []) ?? [];
+    const claims = claimsOf(pod);
     if (claims.length > 0) {
       const path = `/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
       const { items } = await this.client.send<{ items: PersistentVolumeClaim[] }>('GET', path);
