@@ -6,7 +6,7 @@ import { keyOf, type ObjectMeta } from '../object.js';
 import type { ResourceType } from '../resource-type.js';
 import { type LostField, lostFields, withRestored } from './lost-fields.js';
 import { olderVersionsOf, type VersionDeclaration } from './older-version.js';
-import { LOST_FIELDS_ANNOTATION, type LostFieldsRecord, readRecord, withRecord } from './record.js';
+import { isOfRecord, type LostFieldsRecord, readRecord, withRecord } from './record.js';
 import { haveSameShape, pruned } from './shapes.js';
 
 /** Its message names the object and quotes none of its values. Its `cause`, a converter's own error, may. */
@@ -95,8 +95,7 @@ function convertOnce(object: Convertible, hop: Hop, versions: readonly Version[]
   const { from, to } = hop;
   const { spec: _spec, status: _status, ...rest } = object;
   const { body, managed } = split(object, hop);
-  const names = versions.map(({ name }) => name);
-  const record = readRecord(object.metadata?.annotations, names);
+  const record = readRecord(object.metadata?.annotations, versions);
   const kept = record.get(to.name) ?? [];
   if (typeof kept === 'string' && !to.older && kept === overflowMark(object, to)) {
     throw new ConversionError(
@@ -108,7 +107,7 @@ function convertOnce(object: Convertible, hop: Hop, versions: readonly Version[]
   record.delete(from.name);
   if (managed) converted['status'] = { ...(converted['status'] as object | undefined), ...managed };
   if (lost.length > 0) record.set(from.name, lost);
-  return annotated({ ...rest, apiVersion: to.apiVersion, ...converted }, record, from);
+  return annotated({ ...rest, apiVersion: to.apiVersion, ...converted }, record, from, versions);
 }
 
 /** Parts what the converters see from the status fields that both versions share. */
@@ -205,16 +204,21 @@ function runConverters(body: JsonObject, { from, to }: Hop): JsonObject {
 }
 
 /** A record that is too large gives way to a mark, so that reading works and writing back is refused. */
-function annotated(object: Convertible, record: LostFieldsRecord, from: Version): Convertible {
+function annotated(
+  object: Convertible,
+  record: LostFieldsRecord,
+  from: Version,
+  versions: readonly Version[],
+): Convertible {
   const { annotations: before, ...metadata } = object.metadata ?? {};
-  if (record.size === 0 && before?.[LOST_FIELDS_ANNOTATION] === undefined) return object;
+  if (record.size === 0 && !Object.keys(before ?? {}).some(isOfRecord)) return object;
   const lost = record.get(from.name);
   const only = (part: typeof lost): LostFieldsRecord => new Map(part === undefined ? [] : [[from.name, part]]);
   const annotations =
-    withRecord(before, record) ??
-    withRecord(before, only(lost)) ??
-    withRecord(before, only(overflowMark(object, from))) ??
-    withRecord(before, only(undefined));
+    withRecord(before, record, versions) ??
+    withRecord(before, only(lost), versions) ??
+    withRecord(before, only(overflowMark(object, from)), versions) ??
+    withRecord(before, only(undefined), versions);
   return { ...object, metadata: Object.keys(annotations ?? {}).length > 0 ? { ...metadata, annotations } : metadata };
 }
 

@@ -40,7 +40,7 @@ export function lostFields(original: JsonObject, returned: JsonObject, root: Sch
 }
 
 /** Items are known by their keys, their `name` or else their content, so that a kept value follows an item that moves. */
-function itemSteps(items: readonly unknown[], schema: Schema): Step[] {
+export function itemSteps(items: readonly unknown[], schema: Schema): Step[] {
   const keys = (schema['x-kubernetes-list-map-keys'] as string[] | undefined) ?? ['name'];
   const counts = new Map<string, number>();
   return items.map((item) => {

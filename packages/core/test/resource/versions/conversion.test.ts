@@ -162,3 +162,24 @@ test('mistakes in a definition are refused, by the compiler where it can', () =>
     olderVersions: [olderVersion(V1, { up: () => ({}), down: ({ count }) => ({ minutes: count + 1 }) })],
   });
 });
+
+test('a value is restored whole if it has no marks, or marks from another schema', () => {
+  for (const marks of [undefined, 'other']) {
+    const text = JSON.stringify({ v2: [{ path: ['spec', 'schedule', 'timeZone'], value: 'UTC', marks }] });
+    expect(as('v2', job('v1', { cron: 'x' }, { [RECORD]: text })).spec).toEqual({
+      schedule: { cron: 'x', timeZone: 'UTC' },
+    });
+  }
+});
+
+test.each([
+  [100, 101],
+  [101, 1],
+])('%i kept values take %i annotations, and all come back', (length, annotations) => {
+  const current = job('v2', {
+    schedule: { cron: 'x' },
+    targets: Array.from({ length }, (_, weight) => ({ name: `t${weight}`, weight })),
+  });
+  expect(Object.keys(as('v1', current).metadata.annotations)).toHaveLength(annotations);
+  expect(as('v2', as('v1', current))).toEqual(current);
+});
