@@ -2,12 +2,15 @@ import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Reaper } from '../../testing/src/control-plane/reaper.js';
 
 const KEPT_OUTPUT = 20_000;
 /** The unit of /proc's CPU times, on every Linux that Node.js supports. */
 const TICKS_PER_SECOND = 100;
 
-/** A Node.js program in a child process, which ends when this one exits. */
+let reaper: Reaper | undefined;
+
+/** A Node.js program in a child process, which ends when this one does. */
 export class Program {
   /** The end of what it has printed. */
   output = '';
@@ -33,10 +36,8 @@ export class Program {
         this.onOutput?.(text);
       });
     }
-    const kill = (): void => this.signal('SIGKILL');
-    process.setMaxListeners(0).on('exit', kill);
+    (reaper ??= new Reaper()).add(this.#child);
     this.ended = new Promise((resolve) => this.#child.on('close', resolve));
-    void this.ended.then(() => process.off('exit', kill));
   }
 
   get isRunning(): boolean {
@@ -74,9 +75,4 @@ export class Program {
     if (!this.isRunning) throw new Error(`The program has ended. Its last output:\n${this.output}`);
     return readFileSync(`/proc/${this.#child.pid}/${file}`, 'utf8');
   }
-}
-
-/** Makes a signal run the `exit` handlers, which end the programs. */
-export function exitOnSignals(): void {
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
 }

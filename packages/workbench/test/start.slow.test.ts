@@ -47,7 +47,7 @@ test.each([
   await patiently(() => isTime(run));
   run.interrupt();
   await run.ended;
-  expect(run.output()).toMatch(/^Starting .*\n(Installed .*\n)?(.* info .*\n)*$/);
+  expect(run.output()).toMatch(/^Starting .*\n(Installed .*\n)?(.* info .*\n|.* created\n)*$/);
   await run.expectNoTrace();
 });
 

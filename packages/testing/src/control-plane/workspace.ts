@@ -1,19 +1,8 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, mkdtempSync, openSync, readFileSync } from 'node:fs';
-import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-
-// A process killed by SIGKILL cleans up nothing, but its pipes close. The reaper waits for that on its standard input,
-// where each line lists the programs that are running.
-const REAPER = `
-let running = [];
-require('node:readline').createInterface({ input: process.stdin })
-  .on('line', (line) => { running = JSON.parse(line); })
-  .on('close', () => {
-    for (const pid of running) try { process.kill(pid, 'SIGKILL'); } catch {}
-    require('node:fs').rmSync(process.argv[1], { recursive: true, force: true, maxRetries: 20 });
-  });`;
+import { ending, Reaper } from './reaper.js';
 
 /** A program that runs in a workspace. */
 export interface Program {
@@ -26,19 +15,8 @@ export interface Program {
 export class Workspace {
   readonly directory = mkdtempSync(join(tmpdir(), 'tender-'));
   readonly #running = new Map<ChildProcess, Program>();
-  readonly #reaper = spawn(process.execPath, ['--input-type=commonjs', '-e', REAPER, this.directory], {
-    detached: true,
-    windowsHide: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-    env: { ...process.env, NODE_OPTIONS: '' },
-  });
-  readonly #reaped = ending(this.#reaper);
+  readonly #reaper = new Reaper(this.directory);
   #closed = false;
-
-  constructor() {
-    this.#reaper.unref();
-    (this.#reaper.stdin as Socket).on('error', () => {}).unref();
-  }
 
   /** Starts a program, which logs to `<its name>.log`. */
   run(path: string, flags: Record<string, string | number | boolean>): Program {
@@ -64,7 +42,6 @@ export class Workspace {
     const ended = ending(child).then((why) => {
       reason = why;
       this.#running.delete(child);
-      this.#tellReaper();
     });
     const logTail = () => readFileSync(logFile, 'utf8').trimEnd().split('\n').slice(-10).join('\n');
     const program: Program = {
@@ -76,7 +53,7 @@ export class Workspace {
       },
     };
     this.#running.set(child, program);
-    this.#tellReaper();
+    this.#reaper.add(child);
     return program;
   }
 
@@ -84,20 +61,6 @@ export class Workspace {
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.all([...this.#running.values()].map((program) => program.kill()));
-    this.#reaper.ref();
-    this.#reaper.stdin.end();
-    await this.#reaped;
+    await this.#reaper.close();
   }
-
-  #tellReaper(): void {
-    const pids = [...this.#running.keys()].flatMap((child) => child.pid ?? []);
-    this.#reaper.stdin.write(`${JSON.stringify(pids)}\n`);
-  }
-}
-
-function ending(child: ChildProcess): Promise<string> {
-  return new Promise((resolve) => {
-    child.on('error', (error) => resolve(error.message));
-    child.on('exit', (code, signal) => resolve(signal ?? `exit code ${code}`));
-  });
 }

@@ -4,7 +4,6 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Argument, Command, Option } from 'commander';
 import { upTo } from '../options.js';
-import { exitOnSignals } from '../program.js';
 import { ROOT } from '../sample.js';
 import { percentile } from '../statistics.js';
 import { chartOf } from './chart.js';
@@ -98,7 +97,6 @@ async function bench(chosen: string[], options: Options): Promise<void> {
 }
 
 const entrants = Object.keys(ENTRANTS);
-exitOnSignals();
 await new Command('npm run bench --')
   .description('Measures the samples, with default settings, on Linux.')
   .addArgument(

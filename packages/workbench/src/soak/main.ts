@@ -10,7 +10,6 @@ import { eventually } from '../../../testing/src/eventually.js';
 import { connectAs } from '../../../testing/src/kit/admin.js';
 import { createNamespace, TestCluster } from '../../../testing/src/kit/cluster.js';
 import { upTo } from '../options.js';
-import { exitOnSignals } from '../program.js';
 import { Sample } from '../sample.js';
 import { percentile } from '../statistics.js';
 import { Dice } from '../../../testing/src/dice.js';
@@ -124,7 +123,6 @@ async function soak({ minutes, seed, sharded }: { minutes: number; seed: string;
   process.exitCode = problems.length > 0 ? 1 : 0;
 }
 
-exitOnSignals();
 await new Command('npm run soak --')
   .description('Runs all samples under random edits and faults, on Linux.')
   .option('--minutes <count>', 'how long', upTo(600), 10)
