@@ -208,6 +208,8 @@ describe('the CRD', () => {
 test('the types accept and refuse what types.fixture.ts says', async () => {
   const fixture = fileURLToPath(new URL('types.fixture.ts', import.meta.url));
   const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node'.split(' ');
-  const result = await new Promise((resolve) => execFile('npx', ['tsc', ...flags, fixture], (...all) => resolve(all)));
+  const result = await new Promise((resolve) =>
+    execFile(process.execPath, ['node_modules/typescript/bin/tsc', ...flags, fixture], (...all) => resolve(all)),
+  );
   expect(result).toEqual([null, '', '']);
 });
