@@ -28,6 +28,7 @@ export function installDotI(): Promise<string> {
 }
 
 const BUNDLED_WEBPAGE = join(ROOT, 'node_modules/.cache/webpage-bundle/main.mjs');
+const DOCKERFILE_FLAGS = ['--max-semi-space-size=8'];
 
 export async function bundleWebpage(): Promise<void> {
   await writeBundle(join(ROOT, 'samples/webpage/dist/main.js'), { out: dirname(BUNDLED_WEBPAGE) });
@@ -36,6 +37,7 @@ export async function bundleWebpage(): Promise<void> {
 export const ENTRANTS = {
   tender: (rig) => rig.startSample(),
   bundled: (rig) => rig.startSample(BUNDLED_WEBPAGE),
+  image: (rig) => rig.startSample(BUNDLED_WEBPAGE, DOCKERFILE_FLAGS),
   baseline: (rig) => script('baseline', rig),
   'dot-i': async (rig) => script('dot-i', rig, await installDotI()),
 } satisfies Record<string, Entrant>;

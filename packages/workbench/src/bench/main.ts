@@ -77,7 +77,7 @@ function casesFor({ size, entrants, profile, recording }: Options): Record<strin
       '5 replicas': on('webpage', (rig) => measureSlowCalls(rig, 5)),
     },
     lease: Object.fromEntries(
-      [10, 100].map((count) => [`${count} replicas`, on('webpage', (rig) => measureLease(rig, count))]),
+      [10, 30, 100].map((count) => [`${count} replicas`, on('webpage', (rig) => measureLease(rig, count))]),
     ),
     webhooks: { [`${size} objects`]: on('backups', (rig) => measureWebhooks(rig, size)) },
     help: { 'tender --help': timeHelp },
@@ -88,7 +88,7 @@ async function bench(chosen: string[], options: Options): Promise<void> {
   for (const [name, rows] of Object.entries(casesFor(options))) {
     if (chosen.length > 0 && !chosen.includes(name)) continue;
     if (name === 'pages' && options.entrants.includes('dot-i')) await installDotI();
-    if (name === 'pages' && options.entrants.includes('bundled')) await bundleWebpage();
+    if (name === 'pages') await bundleWebpage();
     console.log(`\n${name}`);
     const results = await measure(rows, options.runs);
     console.table(results);

@@ -58,8 +58,8 @@ export class Rig {
   }
 
   /** With default settings. */
-  startSample(main?: string): Program {
-    return this.sample.start(this.kubeconfig, {}, { nodeFlags: this.nodeFlags, main });
+  startSample(main?: string, flags: readonly string[] = []): Program {
+    return this.sample.start(this.kubeconfig, {}, { nodeFlags: [...this.nodeFlags, ...flags], main });
   }
 
   async createAll(kind: string, objects: readonly (readonly [name: string, body: object])[]): Promise<void> {
