@@ -89,12 +89,16 @@ export class Membership {
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
     const { retryPeriod } = this.options;
+    let lostRaces = 0;
     while (!signal.aborted) {
       const next = systemClock.now() + jittered(retryPeriod / 2);
       this.#hurry = new AbortController();
       const lostRace = await this.#exchange(signal).catch((error: unknown) => this.#report(error));
-      // Replicas that collided must not return together, and a flood of triggers must not flood the server.
-      await pause((retryPeriod / 20) * (lostRace ? Math.random() : 1), signal);
+      lostRaces = lostRace ? lostRaces + 1 : 0;
+      // A flood of triggers must not flood the server.
+      const gap = retryPeriod / 20;
+      // Replicas that collided must not return together, and quick retries by many would only collide more.
+      await pause(lostRace ? Math.min(gap * 3 ** (lostRaces - 1), retryPeriod) * Math.random() : gap, signal);
       const wait = Math.min(next, this.protocol.nextExpiry(now())) - systemClock.now();
       if (!lostRace && wait > 0) await pause(wait, this.#hurry.signal);
     }
