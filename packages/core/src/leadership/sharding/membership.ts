@@ -1,4 +1,4 @@
-import { jittered } from '../../support/backoff.js';
+import { backoffDelay, jittered } from '../../support/backoff.js';
 import { type Cancel, pause, systemClock } from '../../support/clock.js';
 import { withDeadline } from '../../support/deadline.js';
 import { messageOf } from '../../support/errors.js';
@@ -89,16 +89,17 @@ export class Membership {
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
     const { retryPeriod } = this.options;
+    // A flood of triggers must not flood the server.
+    const gap = retryPeriod / 20;
+    const backoff = { initialInterval: gap, maxInterval: retryPeriod, multiplier: 3 };
     let lostRaces = 0;
     while (!signal.aborted) {
       const next = systemClock.now() + jittered(retryPeriod / 2);
       this.#hurry = new AbortController();
       const lostRace = await this.#exchange(signal).catch((error: unknown) => this.#report(error));
       lostRaces = lostRace ? lostRaces + 1 : 0;
-      // A flood of triggers must not flood the server.
-      const gap = retryPeriod / 20;
-      // Replicas that collided must not return together, and quick retries by many would only collide more.
-      await pause(lostRace ? Math.min(gap * 3 ** (lostRaces - 1), retryPeriod) * Math.random() : gap, signal);
+      // Replicas that collided spread over the whole delay, since quick retries by many would only collide more.
+      await pause(lostRace ? backoffDelay(backoff, lostRaces, () => 0) * Math.random() : gap, signal);
       const wait = Math.min(next, this.protocol.nextExpiry(now())) - systemClock.now();
       if (!lostRace && wait > 0) await pause(wait, this.#hurry.signal);
     }

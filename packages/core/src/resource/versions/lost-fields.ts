@@ -15,7 +15,7 @@ export interface LostField {
   readonly instead?: string | undefined;
 }
 
-const DIGEST_LENGTH = 12;
+export const DIGEST_LENGTH = 12;
 
 function digestOf(value: unknown): string | undefined {
   return value === undefined ? undefined : digest(JSON.stringify(canonical(value, () => true)), DIGEST_LENGTH);

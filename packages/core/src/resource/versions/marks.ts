@@ -3,12 +3,11 @@
 // no values. So each part of a kept value has an annotation of its own, its mark, and goes when that does.
 import { digest, isObject } from '../../support/json.js';
 import type { Schema } from '../json-schema.js';
-import { itemSteps, type LostField, type Step } from './lost-fields.js';
+import { DIGEST_LENGTH, itemSteps, type LostField, type Step } from './lost-fields.js';
 import { fieldSchema, itemSchema } from './shapes.js';
 
 export const MARK_PREFIX = 'kube-tender/lost-field-';
 
-const DIGEST_LENGTH = 12;
 /** For one version of one object. Beyond it nothing is marked, so that marks cannot crowd out kept values. */
 const MOST_MARKS = 100;
 
