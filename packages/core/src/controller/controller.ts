@@ -15,6 +15,7 @@ import { Workflow } from '../dependents/workflow.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { isOfType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import { type Cancel, systemClock } from '../support/clock.js';
+import { InProgress } from '../support/in-progress.js';
 import { RecentMap } from '../support/recent-map.js';
 import { type Work, WorkQueue } from '../support/work-queue.js';
 import { NEW_TRACE, traced } from '../telemetry/tracing.js';
@@ -68,7 +69,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   /** Each is logged once, since every primary may carry the same finalizer. */
   readonly #loggedWarnings = new RecentMap<true>(100);
   readonly #cleanups = new Map<string, { isUserDone: boolean }>();
-  readonly #timeouts = new Set<Cancel>();
+  readonly #timeouts = new InProgress<Cancel>();
   /** Present while the controller is running and this replica holds a key. It ends the work that runners do by themselves. */
   #active: AbortController | undefined;
   #isStopping = false;
@@ -179,7 +180,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   }
 
   abortRuns(keys: KeySet, why: string): void {
-    for (const run of this.#reporter.active.keys()) if (keys(run.key)) run.abort.abort(new Superseded(why));
+    for (const { run } of this.#reporter.active) if (keys(run.key)) run.abort.abort(new Superseded(why));
   }
 
   /** Resolves when nothing runs or is queued. */
@@ -349,12 +350,12 @@ export class Controller implements ControllerHandle, ClaimListener {
       'tender.reconcile_id': run.id,
     });
     const reported = async (): Promise<void> => {
-      this.#reporter.started(run, work.waited);
+      const reportEnd = this.#reporter.started(run, work.waited);
       this.#verdicts.runStarted(this.#voter, key);
       const { result, next } = await task();
       this.#verdicts.runEnded(this.#voter, key);
       if (next) this.#triggering.schedule(key, next);
-      this.#reporter.ended(run, result, next);
+      reportEnd(result, next);
     };
     return traced(`reconcile ${this.spec.name}`, attributes, reported, NEW_TRACE);
   }
@@ -371,7 +372,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   async #execute(run: RunState, work: Work): Promise<RunResult> {
     const { timeout } = this.spec;
     const cancel = timeout > 0 ? systemClock.after(timeout, () => this.#timeOut(run, work)) : () => {};
-    this.#timeouts.add(cancel);
+    const remove = this.#timeouts.add(cancel);
     try {
       if (!run.unparsed.metadata.deletionTimestamp) return await this.#reconciliation.reconcile(run);
       const progress = this.#cleanups.get(run.key) ?? { isUserDone: false };
@@ -382,7 +383,7 @@ export class Controller implements ControllerHandle, ClaimListener {
       return run.signal.aborted ? { aborted: error.message } : {};
     } finally {
       cancel();
-      this.#timeouts.delete(cancel);
+      remove();
     }
   }
 

@@ -3,6 +3,7 @@ import type { ControllerHandle } from '../dependents/controller-handle.js';
 import type { Action } from '../dependents/runner.js';
 import { systemClock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
+import { InProgress } from '../support/in-progress.js';
 import type { WorkQueue } from '../support/work-queue.js';
 import { markSpanFailed } from '../telemetry/tracing.js';
 import { History, type RunRecord } from './history.js';
@@ -21,7 +22,7 @@ const BUGS = new Set(['TypeError', 'ReferenceError', 'RangeError', 'SyntaxError'
 export class RunReporter {
   readonly history = new History();
   /** The runs in progress, with their start. */
-  readonly active = new Map<RunState, number>();
+  readonly active = new InProgress<{ run: RunState; start: number }>();
   readonly #labels: { controller: string };
   readonly #queue: { name: string; controller: string };
 
@@ -44,7 +45,7 @@ export class RunReporter {
     }
     metrics.maxWorkers.set(labels, controller.spec.concurrency);
     metrics.onScrape(() => {
-      const ages = [...this.active.values()].map((start) => (systemClock.now() - start) / 1000);
+      const ages = [...this.active].map(({ start }) => (systemClock.now() - start) / 1000);
       metrics.activeWorkers.set(labels, ages.length);
       metrics.queueDepth.set(queueLabels, queue.depth);
       metrics.unfinishedWork.set(
@@ -59,9 +60,15 @@ export class RunReporter {
     this.controller.operator.metrics.queueAdds.inc(this.#queue);
   }
 
-  started(run: RunState, waited: number): void {
-    this.active.set(run, systemClock.now());
+  /** Gives the function to call at the run's end. */
+  started(run: RunState, waited: number): (result: RunResult, next: RunRecord['next']) => void {
+    const start = systemClock.now();
+    const remove = this.active.add({ run, start });
     this.controller.operator.metrics.queueTime.observe(this.#queue, waited / 1000);
+    return (result, next) => {
+      remove();
+      this.#ended(run, result, next, systemClock.now() - start);
+    };
   }
 
   timedOut(run: RunState, error: Error): void {
@@ -71,9 +78,7 @@ export class RunReporter {
     );
   }
 
-  ended(run: RunState, result: RunResult, next: RunRecord['next']): void {
-    const milliseconds = systemClock.now() - (this.active.get(run) ?? 0);
-    this.active.delete(run);
+  #ended(run: RunState, result: RunResult, next: RunRecord['next'], milliseconds: number): void {
     this.#count(result, next, milliseconds / 1000);
     this.#log(run, result, next, milliseconds);
     const { failure, waiting, aborted } = result;

@@ -1,18 +1,19 @@
 import type { Cancel } from '../support/clock.js';
+import { InProgress } from '../support/in-progress.js';
 
-const actionsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
+const actionsBySignal = new WeakMap<AbortSignal, InProgress<() => void>>();
 
 /** Runs the action when the signal aborts. Any number of actions share one listener, which is cheap and never warns. */
 export function onAbort(signal: AbortSignal, action: () => void): Cancel {
-  const actions = actionsBySignal.get(signal) ?? listenTo(signal);
-  actions.add(action);
-  return () => actions.delete(action);
+  return (actionsBySignal.get(signal) ?? listenTo(signal)).add(action);
 }
 
-function listenTo(signal: AbortSignal): Set<() => void> {
-  const actions = new Set<() => void>();
+function listenTo(signal: AbortSignal): InProgress<() => void> {
+  const actions = new InProgress<() => void>();
   actionsBySignal.set(signal, actions);
-  signal.addEventListener('abort', () => actions.forEach((action) => action()));
+  signal.addEventListener('abort', () => {
+    for (const action of actions) action();
+  });
   return actions;
 }
 

@@ -257,7 +257,7 @@ export class OwnedRunner implements Runner {
     const plan = await this.#objectWriter.plan(state, live, ownership, run, former);
     if (!plan) return { subject, object: live };
     const beforeDeletion = async (old: KubernetesObject) => this.#replacements?.beforeDeletion(state, old, run);
-    return carryOut({ ...plan, isNeverDeleted, beforeDeletion }, subject, this.#objectWriter, run);
+    return carryOut({ isNeverDeleted, beforeDeletion, ...plan }, subject, this.#objectWriter, run);
   }
 
   async #finish(wanted: readonly Wanted[], done: ReadonlyMap<string, OwnedResult>, run: Run): Promise<Step> {

@@ -2,6 +2,7 @@ import { constants } from 'node:buffer';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { gunzip } from 'node:zlib';
 import { systemClock } from '../../support/clock.js';
+import { InProgress } from '../../support/in-progress.js';
 import { isSdkInstalled } from '../../telemetry/tracing.js';
 import { onAbort } from '../abort.js';
 import { ConnectionError } from '../errors.js';
@@ -27,7 +28,7 @@ export class StaleSocketError extends ConnectionError {}
 
 /** Single exchanges over keep-alive HTTP/1.1. Every write passes here, so it allocates little. */
 export class Http1 {
-  readonly #inFlight = new Set<(error: unknown) => void>();
+  readonly #inFlight = new InProgress<(error: unknown) => void>();
 
   constructor(
     private readonly server: string,
@@ -38,18 +39,21 @@ export class Http1 {
   exchange(route: Route, request: ApiRequest, timeout: number): Promise<Reply> {
     return new Promise((resolve, reject) => {
       const { method, guard, signal } = request;
-      const finish = (): boolean => {
+      let isFinished = false;
+      const finish = (): void => {
+        isFinished = true;
         cancelDeadline();
         cancelAbort?.();
-        return this.#inFlight.delete(fail);
+        remove();
       };
       const fail = (error: unknown): void => {
-        if (!finish()) return;
+        if (isFinished) return;
+        finish();
         endCall();
         reject(error);
       };
       const onBroken = (cause: unknown, isStale: boolean): void => {
-        if (!this.#inFlight.has(fail)) return;
+        if (isFinished) return;
         const error = connectionError(this.server, cause);
         if (!isStale) return fail(error);
         this.onBadSocket();
@@ -83,7 +87,7 @@ export class Http1 {
         fail(connectionError(this.server, `no answer to a ${method} within ${Math.round(timeout) / 1000} s`));
       });
       const cancelAbort = signal && onAbort(signal, () => fail(signal.reason));
-      this.#inFlight.add(fail);
+      const remove = this.#inFlight.add(fail);
     });
   }
 
@@ -92,9 +96,9 @@ export class Http1 {
     const fail = (error: unknown): void => reader.fail(error);
     const cut = (cause: unknown): void => reader.cut(cause);
     let complete = false;
-    this.#inFlight.add(fail);
+    const remove = this.#inFlight.add(fail);
     reader.finally(() => {
-      this.#inFlight.delete(fail);
+      remove();
       if (!complete) call.destroy();
     });
     call.on('error', cut).on('response', (response: IncomingMessage) => {
