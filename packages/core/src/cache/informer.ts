@@ -3,7 +3,7 @@ import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../trans
 import { collectionPath, query } from '../client/paths.js';
 import { PAGE_SIZE, type ServerClient } from '../client/server-client.js';
 import { formatFieldSelector } from '../resource/field-selector.js';
-import { formatSelector } from '../resource/label-selector.js';
+import { formatSelector, matchesSelector, type Requirement } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { backoffDelay } from '../support/backoff.js';
@@ -12,7 +12,7 @@ import { isPastNestingLimit } from '../support/nesting.js';
 import type { Logger } from '../telemetry/logger.js';
 import { compact } from './compact.js';
 import { describeProblem, describeScope, type Selection, type ShareListener } from './selection.js';
-import { type Change, isNewer, Store } from './store.js';
+import { type Change, hasOrder, isNewer, Store } from './store.js';
 
 /** `loaded` is part of a cache's first filling, and `dropped` is no longer watched: neither is a change on the server. */
 export type Origin = 'event' | 'loaded' | 'dropped';
@@ -59,7 +59,7 @@ export class Informer implements ShareListener {
   /** Ends the present watch, or the wait before the next. */
   #interruption = new AbortController();
   /** Each waits for a list that starts after it was added. */
-  readonly #awaitingList: (() => void)[] = [];
+  readonly #awaitingList: { readonly added: readonly Requirement[]; readonly resolve: () => void }[] = [];
   #hasBeenFilled = false;
   #watchedSince = Infinity;
   /** Zero asks for all in one reply. */
@@ -76,7 +76,7 @@ export class Informer implements ShareListener {
     this.#abort.abort();
     this.#interruption.abort();
     this.selection.share?.listeners.delete(this);
-    for (const resolve of this.#awaitingList.splice(0)) resolve();
+    for (const { resolve } of this.#awaitingList.splice(0)) resolve();
   }
 
   /** Lists an absent kind again without waiting for the next retry, since its CRD has just been written. */
@@ -84,9 +84,9 @@ export class Informer implements ShareListener {
     if (this.state === 'absent') this.#interruption.abort();
   }
 
-  onShareGrown(): Promise<void> {
+  onShareGrown(added: readonly Requirement[]): Promise<void> {
     this.#interruption.abort();
-    return new Promise((resolve) => this.#awaitingList.push(resolve));
+    return new Promise((resolve) => this.#awaitingList.push({ added, resolve }));
   }
 
   onShareShrunk(): void {
@@ -101,11 +101,11 @@ export class Informer implements ShareListener {
     this.selection.share?.listeners.add(this);
     while (!signal.aborted) {
       const interruption = (this.#interruption = new AbortController()).signal;
-      if (this.#awaitingList.length > 0) next = 'list';
       let verb = 'list';
       this.#watchedSince = Infinity;
       let retryAfter = 0;
       try {
+        if (this.#awaitingList.length > 0 && !(next === 'watch' && (await this.#listAddedParts()))) next = 'list';
         if (next === 'list' || (next === 'resume' && (await this.#serverWentBack()))) {
           next = 'list';
           await this.#list();
@@ -126,10 +126,9 @@ export class Informer implements ShareListener {
     }
   }
 
-  get #selectors(): Selectors {
-    const { selector, fields, share } = this.selection;
-    const labelSelector = formatSelector(share ? [...selector, ...share.requirements()] : selector);
-    return { labelSelector, fieldSelector: formatFieldSelector(fields) };
+  #selectors(part = this.selection.share?.requirements() ?? []): Selectors {
+    const { selector, fields } = this.selection;
+    return { labelSelector: formatSelector([...selector, ...part]), fieldSelector: formatFieldSelector(fields) };
   }
 
   #admits(object: KubernetesObject): boolean {
@@ -147,7 +146,7 @@ export class Informer implements ShareListener {
     const awaiting = this.#awaitingList.splice(0);
     this.store.beginList();
     try {
-      for await (const { items, metadata } of this.#pages(this.#pageSize, this.#selectors)) {
+      for await (const { items, metadata } of this.#pages(this.#pageSize, this.#selectors())) {
         for (const item of items) if (this.#admits(item)) this.store.listed(item);
         version = metadata.resourceVersion;
       }
@@ -158,14 +157,35 @@ export class Informer implements ShareListener {
         this.#pageSize = Math.max((this.#pageSize || PAGE_SIZE) >> 1, SMALLEST_PAGE);
       // An object that the grown share lacks must not pass for one that does not exist.
       if (awaiting.length > 0 && this.state === 'synced') this.#enter('failed');
-      for (const resolve of awaiting) resolve();
+      for (const { resolve } of awaiting) resolve();
       throw error;
     }
     this.#pageSize = PAGE_SIZE;
     this.store.endList(version);
     this.#hasBeenFilled = true;
     if (this.state !== 'synced') this.#enter('synced');
-    for (const resolve of awaiting) resolve();
+    for (const { resolve } of awaiting) resolve();
+  }
+
+  /** Lists only what the share has gained. False if that cannot be done, so that all must be listed. */
+  async #listAddedParts(): Promise<boolean> {
+    for (let first; (first = this.#awaitingList[0]); this.#awaitingList.shift()?.resolve()) {
+      const { added } = first;
+      if (added.length === 0 || !hasOrder(this.store.position)) return false;
+      let version = '';
+      try {
+        for await (const { items, metadata } of this.#pages(PAGE_SIZE, this.#selectors(added))) {
+          for (const item of items) if (this.#admits(item)) this.store.listedInPart(item);
+          version = metadata.resourceVersion;
+        }
+      } catch {
+        // The whole list meets the same failure, and reports it.
+        return false;
+      }
+      if (isNewer(this.store.position, version)) return false;
+      this.store.endPartList(version, ({ metadata }) => matchesSelector(added, metadata.labels));
+    }
+    return true;
   }
 
   /** After etcd is restored from a backup, a watch from our version would just stay silent. */
@@ -181,7 +201,7 @@ export class Informer implements ShareListener {
       watch: 'true',
       allowWatchBookmarks: 'true',
       resourceVersion: this.store.position,
-      ...this.#selectors,
+      ...this.#selectors(),
     };
     const transport = await this.services.client.transport();
     await transport.watch({

@@ -28,8 +28,8 @@ export interface Share {
 }
 
 export interface ShareListener {
-  /** Resolves when the added objects have been listed, or the cache has been marked as failed. */
-  onShareGrown(): Promise<void>;
+  /** `added` selects the added objects. Resolves when they have been listed, or the cache has been marked as failed. */
+  onShareGrown(added: readonly Requirement[]): Promise<void>;
   onShareShrunk(): void;
 }
 

@@ -20,9 +20,13 @@ interface Update {
 const DECIMAL = /^\d*$/;
 
 /** Versions of one kind are decimal numbers that only grow. An extension server's may be any text, and have no order. */
+export function hasOrder(version: string): boolean {
+  return DECIMAL.test(version);
+}
+
 export function isNewer(version: string, than: string): boolean {
   const isGreater = version.length === than.length ? version > than : version.length > than.length;
-  return isGreater && DECIMAL.test(version) && DECIMAL.test(than);
+  return isGreater && hasOrder(version) && hasOrder(than);
 }
 
 /**
@@ -35,6 +39,8 @@ export class Store {
   readonly #removed = new Map<string, { readonly uid: string; readonly version: string }>();
   readonly #held = new Map<string, { writes: number; updates: Update[] }>();
   #listing: { readonly seen: Set<string>; readonly observed: Set<string> } | undefined;
+  /** The lists of added parts that the watch has yet to reach. */
+  #partLists: { readonly version: string; readonly covers: (object: KubernetesObject) => boolean }[] = [];
   #position = '';
 
   constructor(
@@ -57,6 +63,7 @@ export class Store {
     this.#position = version;
     if (type === 'BOOKMARK') return;
     const key = keyOf(object.metadata);
+    if (type !== 'DELETED' && this.#partLists.length > 0 && this.#isGoneSince(key, object)) return;
     this.#receive(key, { version, object: type === 'DELETED' ? undefined : object, overrides: false });
     if (type !== 'DELETED' || this.#removed.get(key)?.uid !== object.metadata.uid) return;
     // A held update was sent before the deletion, so the marker must stay until that update has been compared with it.
@@ -85,7 +92,18 @@ export class Store {
       this.#removed.delete(key);
     }
     this.#listing = undefined;
+    this.#partLists = [];
     this.#position = version;
+  }
+
+  /** An object from a list of a part that the watch has not covered so far. */
+  listedInPart(object: KubernetesObject): void {
+    this.#receive(keyOf(object.metadata), { version: object.metadata.resourceVersion, object, overrides: false });
+  }
+
+  /** The position stays, so the widened watch tells of the part's past too, up to this version. */
+  endPartList(version: string, covers: (object: KubernetesObject) => boolean): void {
+    this.#partLists.push({ version, covers });
   }
 
   /** Holds back updates of the key while a write is in flight, since its watch event often arrives before its reply. */
@@ -127,6 +145,12 @@ export class Store {
     const unwanted = [...this.#objects].filter(([, object]) => isUnwanted(object));
     for (const [key] of unwanted) this.#objects.delete(key);
     return unwanted.map(([key, previous]) => ({ key, previous, current: undefined, writerId: undefined }));
+  }
+
+  /** Whether a later list of its part lacked the object of this event. */
+  #isGoneSince(key: string, object: KubernetesObject): boolean {
+    this.#partLists = this.#partLists.filter(({ version }) => !isNewer(object.metadata.resourceVersion, version));
+    return !this.#objects.has(key) && this.#partLists.some(({ covers }) => covers(object));
   }
 
   #predatesList(key: string): boolean {

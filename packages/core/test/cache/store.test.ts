@@ -31,12 +31,21 @@ class World {
   readonly #ourVersions = new Set<number>();
   #informer: Generator = this.#listAndWatch();
   #watched = 0;
+  /** The keys that the list and the watch cover, and those that they are to cover. */
+  readonly #covered = new Set<string>();
+  readonly #wanted: Set<string>;
+  #partListedAt = 0;
+
+  constructor(wanted: string[]) {
+    this.#wanted = new Set(wanted);
+  }
 
   readonly steps = {
     put: (key: string) => void this.#put(key),
     remove: (key: string) => void this.#remove(key),
-    write: (key: string, n: number) => this.#send(this.#write(key, n)),
-    read: (key: string) => this.#send(this.#read(key)),
+    write: (key: string, n: number) => this.#covered.has(key) && this.#send(this.#write(key, n)),
+    read: (key: string) => this.#covered.has(key) && this.#send(this.#read(key)),
+    grow: (key: string) => void this.#wanted.add(key),
     proceed: (_: string, n: number) => {
       const index = n % this.#requests.length;
       if (this.#requests[index]?.next().done) this.#requests.splice(index, 1);
@@ -46,6 +55,7 @@ class World {
   };
 
   finish(): void {
+    this.steps.grow('b');
     while (this.#requests.length > 0) this.steps.proceed('', 0);
     for (let step = 0; step < this.#events.length + 10; step++) this.steps.inform();
   }
@@ -73,8 +83,10 @@ class World {
 
   *#listAndWatch(): Generator {
     this.store.beginList();
+    for (const key of this.#wanted) this.#covered.add(key);
     yield;
-    const [snapshot, version] = [[...this.server.values()], this.#events.length];
+    const snapshot = [...this.server.values()].filter(({ metadata }) => this.#covered.has(metadata.name));
+    const version = this.#events.length;
     for (const object of snapshot) {
       yield;
       this.store.listed(object);
@@ -83,10 +95,21 @@ class World {
     this.store.endList(String(version));
     for (this.#watched = version; ;) {
       yield;
+      for (const key of this.#wanted) if (!this.#covered.has(key)) yield* this.#listPart(key);
       const event = this.#events[this.#watched];
       if (event) this.#watched++;
-      this.store.watched(event?.type ?? 'BOOKMARK', event?.object ?? objectAt('', '', this.#watched));
+      if (event && this.#covered.has(event.object.metadata.name)) this.store.watched(event.type, event.object);
+      else this.store.watched('BOOKMARK', objectAt('', '', this.#watched));
     }
+  }
+
+  *#listPart(key: string): Generator {
+    const [object, version] = [this.server.get(key), this.#events.length];
+    this.#partListedAt = version;
+    yield;
+    if (object) this.store.listedInPart(object);
+    this.store.endPartList(String(version), ({ metadata }) => metadata.name === key);
+    this.#covered.add(key);
   }
 
   *#write(key: string, n: number): Generator {
@@ -124,6 +147,13 @@ class World {
     if (current) {
       assert.ok(versionOf(current) > (last?.version ?? 0), 'it went back, or was reported twice');
       assert.ok(!this.#reportedGone.has(current.metadata.uid), 'a deleted object came back');
+      const end = this.#events.find(
+        ({ type, object }) => type === 'DELETED' && object.metadata.uid === current.metadata.uid,
+      );
+      assert.ok(
+        key !== 'b' || !end || versionOf(end.object) > this.#partListedAt,
+        'it was gone before its part was listed',
+      );
       assert.ok(!writer || this.#ourVersions.has(versionOf(current)), "another's change is taken for ours");
     } else {
       assert.ok(previous, 'a deletion was reported twice');
@@ -134,18 +164,24 @@ class World {
   }
 }
 
-test('any interleaving of lists, a late watch and our own requests ends equal to the server, one step at a time', () => {
-  const often = ['put', 'write', 'proceed', 'proceed', 'proceed', 'inform', 'inform', 'inform'] as const;
-  const name = fc.constantFrom(...often, ...often, 'remove', 'remove', 'read', 'relist');
-  const steps = fc.array(fc.tuple(name, fc.constantFrom('a', 'a', 'b'), fc.nat(9)), { maxLength: 70, size: 'max' });
-  const property = fc.property(steps, (taken) => {
-    const world = new World();
-    for (const [step, key, n] of taken) world.steps[step](key, n);
-    world.finish();
-    for (const key of ['a', 'b']) assert.equal(world.store.objects.get(key), world.server.get(key));
-  });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
-});
+test.each([
+  ['lists', ['a', 'b']],
+  ['lists, a list of an added part', ['a']],
+])(
+  'any interleaving of %s, a late watch and our own requests ends equal to the server, one step at a time',
+  (_, wanted) => {
+    const often = ['put', 'write', 'proceed', 'proceed', 'proceed', 'inform', 'inform', 'inform'] as const;
+    const name = fc.constantFrom(...often, ...often, 'remove', 'remove', 'read', 'relist', 'grow');
+    const steps = fc.array(fc.tuple(name, fc.constantFrom('a', 'a', 'b'), fc.nat(9)), { maxLength: 70, size: 'max' });
+    const property = fc.property(steps, (taken) => {
+      const world = new World(wanted);
+      for (const [step, key, n] of taken) world.steps[step](key, n);
+      world.finish();
+      for (const key of ['a', 'b']) assert.equal(world.store.objects.get(key), world.server.get(key));
+    });
+    fc.assert(property, { seed: 1, numRuns: 3000 });
+  },
+);
 
 function storeWith(...objects: KubernetesObject[]) {
   const reports: unknown[] = [];

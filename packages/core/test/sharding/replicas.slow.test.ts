@@ -69,6 +69,25 @@ test('replicas cache and reconcile only their own share, and moving it writes no
     expect((await t.get(Lease, 'widgets'))?.spec?.holderIdentity).toBeFalsy();
   }));
 
+test('a replica that gains buckets lists only their dependents, and then sees changes of old and new ones', () =>
+  withWidgets({}, { dependents, kit: { config: sharded() } }, async (t) => {
+    await withPeer(t, sharded(), async (peer) => {
+      await untilHolding(peer, 128);
+      await untilHolding(t, 128);
+      await putAll(t);
+      t.proxy.requests = [];
+      await peer.stop();
+    });
+    await untilHolding(t, 256);
+    await t.settled();
+    const lists = t.proxy.find({ resource: 'configmaps' }).filter(({ watch }) => !watch);
+    const leftOut = lists.map(({ query }) => /bucket notin \((.*)\)/.exec(query.get('labelSelector'))?.[1].split(','));
+    expect(leftOut.map((buckets) => buckets?.length)).toEqual([128]);
+    expect(t.proxy.writes).toEqual([]);
+    for (const name of NAMES) await t.delete(ConfigMap, name);
+    for (const name of NAMES) await t.waitFor(ConfigMap, name, ({ data }) => data?.['size'] === '1');
+  }));
+
 test("a crashed replica's primaries go to the others", () =>
   withWidgets({}, { dependents, kit: { replicas: 2, config: { leaderElection: SHORT } } }, async (t) => {
     await putAll(t);

@@ -1,5 +1,6 @@
 import { BUCKET_LABEL, ownersOf } from '../../apply/marks.js';
-import type { Share, ShareListener } from '../../cache/selection.js';
+import type { Share } from '../../cache/selection.js';
+import type { Requirement } from '../../resource/label-selector.js';
 import { type KubernetesObject, keyOf } from '../../resource/object.js';
 import type { ResourceType } from '../../resource/resource-type.js';
 import { ALL_BUCKETS, bucketOf, withoutLeaderBucket } from '../../support/buckets.js';
@@ -7,24 +8,17 @@ import { ALL_BUCKETS, bucketOf, withoutLeaderBucket } from '../../support/bucket
 /** The buckets whose primaries and owned dependents this replica keeps in its caches. */
 export class CachedBuckets {
   readonly #buckets = new Set<number>();
-  readonly #listeners = new Set<ShareListener>();
 
   /** Primaries are the user's to label, so the server sends them all. */
   readonly primaries: Share = {
-    listeners: this.#listeners,
+    listeners: new Set(),
     requirements: () => [],
     admits: ({ metadata }) => this.#buckets.has(bucketOf(keyOf(metadata))),
   };
 
-  /** `NotIn` also selects the objects that have no bucket label yet, or a garbled one. */
   readonly dependents: Share = {
-    listeners: this.#listeners,
-    requirements: () => {
-      const values = withoutLeaderBucket(ALL_BUCKETS)
-        .filter((bucket) => !this.#buckets.has(bucket))
-        .map(String);
-      return values.length > 0 ? [{ key: BUCKET_LABEL, operator: 'NotIn', values }] : [];
-    },
+    listeners: new Set(),
+    requirements: () => selecting(this.#buckets),
     admits: (object) => this.#buckets.has(Number(object.metadata.labels?.[BUCKET_LABEL])) || this.#mayOwn(object),
   };
 
@@ -35,12 +29,17 @@ export class CachedBuckets {
     const divided = withoutLeaderBucket(buckets);
     if (divided.length === 0) return;
     for (const bucket of divided) this.#buckets.add(bucket);
-    await Promise.all([...this.#listeners].map((listener) => listener.onShareGrown()));
+    const added = selecting(new Set(divided));
+    await Promise.all([
+      ...[...this.primaries.listeners].map((listener) => listener.onShareGrown([])),
+      ...[...this.dependents.listeners].map((listener) => listener.onShareGrown(added)),
+    ]);
   }
 
   remove(buckets: readonly number[]): void {
     for (const bucket of buckets) this.#buckets.delete(bucket);
-    for (const listener of this.#listeners) listener.onShareShrunk();
+    for (const { listeners } of [this.primaries, this.dependents])
+      for (const listener of listeners) listener.onShareShrunk();
   }
 
   /** An object whose marks name no owner may still be asked for by name. */
@@ -48,4 +47,10 @@ export class CachedBuckets {
     const owners = this.primaryKinds.flatMap((kind) => ownersOf(object, kind));
     return owners.length === 0 || owners.some((owner) => this.#buckets.has(bucketOf(keyOf(owner))));
   }
+}
+
+/** `NotIn` also selects the objects that have no bucket label yet, or a garbled one. */
+function selecting(buckets: ReadonlySet<number>): Requirement[] {
+  const others = withoutLeaderBucket(ALL_BUCKETS).filter((bucket) => !buckets.has(bucket));
+  return others.length > 0 ? [{ key: BUCKET_LABEL, operator: 'NotIn', values: others.map(String) }] : [];
 }
