@@ -1,12 +1,11 @@
 import { compact, type FieldOwner, fieldOwnersOf, type FieldSet } from '../cache/compact.js';
 import { ApiError } from '../transport/errors.js';
-import type { ServerClient } from '../client/server-client.js';
 import { type KubernetesObject, keyOf, type ManagedFieldsEntry, type Patch } from '../resource/object.js';
-import type { ResourceType } from '../resource/resource-type.js';
 import type { Caller } from './deletion.js';
 import { ourFields } from './drift.js';
 import { subtract, withNode, withoutNode } from './field-sets.js';
 import { DEPENDENT_ANNOTATION } from './marks.js';
+import type { Target } from './refusals.js';
 
 const MARK = ['f:metadata', 'f:annotations', `f:${DEPENDENT_ANNOTATION}`];
 
@@ -14,11 +13,7 @@ type Entry = ManagedFieldsEntry & { fieldsV1?: FieldSet };
 
 /** Moves fields into our entry of managedFields and out of others'. No value changes. Each step gives the new object. */
 export class FieldClaims {
-  constructor(
-    private readonly type: ResourceType,
-    private readonly client: ServerClient,
-    private readonly manager: string,
-  ) {}
+  constructor(private readonly target: Target) {}
 
   /** Makes these fields ours alone, so that the next apply removes them. */
   claim(live: KubernetesObject, fields: readonly (readonly string[])[], caller: Caller): Promise<KubernetesObject> {
@@ -40,13 +35,13 @@ export class FieldClaims {
    * A manager that used Update always loses them. One that used Apply may share them on purpose: `fromAppliers` decides.
    */
   async endSharing(live: KubernetesObject, fromAppliers: boolean, caller: Caller): Promise<KubernetesObject> {
-    const owned = ourFields(live, this.manager);
+    const owned = ourFields(live, this.target.manager);
     const shares = (other: FieldOwner): boolean =>
       other !== owned &&
       (fromAppliers || !other.isApply) &&
       !other.isSubresource &&
       subtract(other.fields, owned?.fields ?? {}) !== other.fields;
-    if (!owned || this.client.isPreview || !fieldOwnersOf(live).some(shares)) return live;
+    if (!owned || this.target.client.isPreview || !fieldOwnersOf(live).some(shares)) return live;
     return this.#edit(live, caller, (ours, others) => {
       for (const other of others) {
         if (other.subresource || (other.operation === 'Apply' && !fromAppliers)) continue;
@@ -61,7 +56,7 @@ export class FieldClaims {
     caller: Caller,
     change: (ours: Entry, others: Entry[]) => void,
   ): Promise<KubernetesObject> {
-    const { type, client, manager } = this;
+    const { type, client, manager } = this.target;
     const { uid, resourceVersion } = live.metadata;
     const stored = await client.get(type, live.metadata, caller);
     if (stored?.metadata.resourceVersion !== resourceVersion) {

@@ -3,9 +3,8 @@ import type { Matcher } from '../api/relations.js';
 import { compact } from '../cache/compact.js';
 import type { Manifest } from '../client/client.js';
 import { hasCode } from '../transport/errors.js';
-import type { ServerClient } from '../client/server-client.js';
 import { type Desired, type KubernetesObject, keyOf } from '../resource/object.js';
-import { isSecretType, type ResourceType } from '../resource/resource-type.js';
+import { isSecretType } from '../resource/resource-type.js';
 import { digest } from '../support/json.js';
 import { assertWithinNestingLimit } from '../support/nesting.js';
 import { RecentMap } from '../support/recent-map.js';
@@ -27,17 +26,14 @@ import {
 } from './kind-rules.js';
 import { HASH_ANNOTATION, markOf } from './marks.js';
 import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
-import { type Change, isConflict, RefusedChange } from './refusals.js';
+import { type Change, isConflict, RefusedChange, type Target } from './refusals.js';
 
 export { isConflict };
 
-export interface WriterOptions {
-  readonly type: ResourceType;
-  readonly client: ServerClient;
+export interface WriterOptions extends Target {
   readonly deletions: DeletionGate;
-  readonly manager: string;
   readonly matcher: Matcher<KubernetesObject> | 'dry-run' | undefined;
-  readonly keep: readonly KeepRule<KubernetesObject>[];
+  readonly keep: readonly KeepRule<KubernetesObject>[] | undefined;
   readonly adopt: boolean;
   readonly createOnly: boolean;
   readonly recreate: boolean;
@@ -93,7 +89,7 @@ export class ObjectWriter {
   readonly #lastWrites = new RecentMap<{ hash: string; fingerprint: string }>(MOST_REMEMBERED);
 
   constructor(private readonly options: WriterOptions) {
-    this.#claims = new FieldClaims(options.type, options.client, options.manager);
+    this.#claims = new FieldClaims(options);
   }
 
   noteDeletedByOthers(key: string): void {
@@ -112,7 +108,7 @@ export class ObjectWriter {
     former?: KubernetesObject,
   ): Promise<Plan | undefined> {
     assertWithinNestingLimit(live);
-    const { type, manager, keep, matcher, createOnly } = this.options;
+    const { type, manager, keep = [], matcher, createOnly } = this.options;
     const hash = digest(JSON.stringify(withoutKeptFields(state, keep)));
     dropPlaceholders(type, state);
     const old = live ?? former;

@@ -47,6 +47,18 @@ export function listFrom(text: string): string[] {
   return items.map((item) => item.trim().replace(/^(["'])(.*)\1$/, '$2')).filter(Boolean);
 }
 
+/** A list, or text with commas between its items. */
+export function listOf<T>(item: ValueType<T>, wanted: string, minItems?: number): ValueType<readonly T[]> {
+  return {
+    schema: { type: 'array', items: item.schema, minItems },
+    parse(value) {
+      const list: unknown = typeof value === 'string' ? listFrom(value) : value;
+      if (!Array.isArray(list) || list.length < (minItems ?? 0)) return refuse(value, wanted);
+      return Object.freeze([...new Set(list.map((each) => item.parse(each)))]);
+    },
+  };
+}
+
 export const flag: ValueType<boolean> = {
   schema: { type: 'boolean' },
   parse(value) {

@@ -280,14 +280,7 @@ export class Controller implements ControllerHandle, ClaimListener {
       (primary.metadata.deletionTimestamp && !isHeldBy(this.spec, primary))
     )
       return this.#forget(key);
-    const run = new RunState(
-      this,
-      this.wired.dependents,
-      key,
-      primary,
-      work.reasons,
-      this.#attempts.begin(key, primary),
-    );
+    const run = this.#newRun(work, primary, false);
     await this.#traceAndReport(run, work, async () => {
       const result = await this.#execute(run, work);
       if (this.#missedCleanups.get(key)) return { result };
@@ -302,15 +295,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   /** It is retried like any cleanup, until it is done or a new primary has the name. */
   async #cleanUpFromMemory(work: Work, primary: KubernetesObject): Promise<void> {
     const { key } = work;
-    const run = new RunState(
-      this,
-      this.wired.dependents,
-      key,
-      primary,
-      work.reasons,
-      this.#attempts.begin(key, primary),
-      true,
-    );
+    const run = this.#newRun(work, primary, true);
     const finish = (): void => {
       this.#missedCleanups.delete(key);
       this.#forget(key);
@@ -335,6 +320,10 @@ export class Controller implements ControllerHandle, ClaimListener {
       finish();
       return { result };
     });
+  }
+
+  #newRun({ key, reasons }: Work, primary: KubernetesObject, isGone: boolean): RunState {
+    return new RunState(this, this.wired.dependents, key, primary, reasons, this.#attempts.begin(key, primary), isGone);
   }
 
   /** Traces and reports a run, and sets the timer that it asks for. */

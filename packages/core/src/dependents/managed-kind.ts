@@ -33,19 +33,7 @@ export function objectWriterFor(
   { spec, matcher }: WiredDependent,
   { cluster: { client }, operator: { name: manager, deletions } }: ControllerHandle,
 ): ObjectWriter {
-  const { keep = [], adopt, createOnly, recreate, keepChildren } = spec;
-  return new ObjectWriter({
-    type,
-    client,
-    deletions,
-    manager,
-    matcher,
-    keep,
-    adopt,
-    createOnly,
-    recreate,
-    keepChildren,
-  });
+  return new ObjectWriter({ ...spec, type, client, deletions, manager, matcher });
 }
 
 /** Whether the object vanished through no deletion of ours, and none that was already under way. */

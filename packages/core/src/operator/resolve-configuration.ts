@@ -1,7 +1,6 @@
 import { StartupError } from '../support/errors.js';
 import { outlineAdmissions } from '../spec/admission-outlines.js';
-import type { AdmissionOutline } from '../spec/admissions.js';
-import { type ControllerOutline, outlineControllers } from '../spec/declarations.js';
+import { type CodeOptions, type ControllerOutline, outlineControllers } from '../spec/declarations.js';
 import type { OperatorDefinition } from '../api/definition.js';
 import { type ConfigurationEntry, listEntries } from '../spec/entries.js';
 import { type Environment, environmentLayers, nearMisses } from '../config/environment.js';
@@ -53,7 +52,8 @@ export async function resolveConfiguration(
 
   const layers = new Layers(layout.root, problems);
   layers.add({ data: definition.config, isCode: true, source: () => 'new Operator(…)' });
-  for (const layer of [...outlines.flatMap(codeLayers), ...admissions.flatMap(admissionLayers)]) layers.add(layer);
+  for (const layer of outlines.flatMap((outline) => codeLayers('controllers', outline))) layers.add(layer);
+  for (const layer of admissions.flatMap((outline) => codeLayers('admission', outline))) layers.add(layer);
   const profilesInCode = providers.map((entry) => entry.profile);
   const unread: string[] = [];
   for (const layer of await fileLayers({ env, cwd, profilesInCode }, unread)) layers.add(layer);
@@ -80,27 +80,9 @@ export async function resolveConfiguration(
   };
 }
 
-function codeLayers({ name, code, dependents }: ControllerOutline): Layer[] {
-  const at = ['controllers', name];
-  return [
-    ...code.map(({ source, options }) => ({ at, data: options, isCode: true, source: () => source })),
-    ...dependents.flatMap((dependent) =>
-      dependent.code.map(({ source, options }) => ({
-        at: [...at, 'dependents', dependent.name],
-        data: options,
-        isCode: true,
-        prefersOptions: true,
-        source: () => source,
-      })),
-    ),
-  ];
-}
-
-function admissionLayers({ name, code }: AdmissionOutline): Layer[] {
-  return code.map(({ source, options }) => ({
-    at: ['admission', name],
-    data: options,
-    isCode: true,
-    source: () => source,
-  }));
+function codeLayers(section: string, { name, code, dependents }: ControllerOutline): Layer[] {
+  const layersAt = (at: readonly string[], given: readonly CodeOptions[], prefersOptions = false): Layer[] =>
+    given.map(({ source, options }) => ({ at, data: options, isCode: true, prefersOptions, source: () => source }));
+  const inner = dependents.flatMap((each) => layersAt([section, name, 'dependents', each.name], each.code, true));
+  return [...layersAt([section, name], code), ...inner];
 }

@@ -1,10 +1,19 @@
-import type { ControllerOptions } from '../api/options.js';
+import type {
+  ControllerOptions,
+  DeletionOptions,
+  OnceOptions,
+  OwnedOptions,
+  ReadOptions,
+  WorkflowOptions,
+  WriteOptions,
+} from '../api/options.js';
 import { isSubdomain } from '../resource/names.js';
+import type { KubernetesObject } from '../resource/object.js';
 import { isObject } from '../support/json.js';
 import { option, Section } from '../config/fields.js';
 import { isClass } from '../inject/injection.js';
 import { isFinalizerName } from '../config/names.js';
-import type { DependentCode } from './specs.js';
+
 import { WEBHOOK_OPTIONS } from './webhook-options.js';
 import {
   attempts,
@@ -14,7 +23,7 @@ import {
   fieldSelector,
   flag,
   labels,
-  listFrom,
+  listOf,
   namespace,
   namespaces,
   number,
@@ -71,14 +80,7 @@ const finalizer = text(
   `a name for your own finalizer. Write a domain, "/" and at most 63 characters: example.com/cleanup.`,
 );
 
-const finalizers: ValueType<readonly string[]> = {
-  schema: { type: 'array', items: { type: 'string' } },
-  parse(value) {
-    const list: unknown = typeof value === 'string' ? listFrom(value) : value;
-    if (!Array.isArray(list)) return refuse(value, "a list of finalizers' names.");
-    return Object.freeze(list.map((item) => finalizer.parse(item)));
-  },
-};
+const finalizers = listOf(finalizer, "a list of finalizers' names.");
 
 export const CONTROLLER_OPTIONS = {
   enabled: option(flag, 'False switches the controller off.', true),
@@ -111,13 +113,18 @@ export const CONTROLLER_OPTIONS = {
   orderedCleanup: option(flag, 'Deletes dependents last first, behind a finalizer.', false),
 };
 
-const references: ValueType<readonly unknown[]> = {
-  schema: { type: 'array', items: { type: 'string' } },
-  parse(value) {
-    const list: unknown = typeof value === 'string' ? listFrom(value) : value;
-    return Array.isArray(list) ? list : refuse(value, 'a list of earlier dependents.');
-  },
-};
+/** The options that are code, which only decorators and the overrider can set. */
+type DependentCode = Pick<WorkflowOptions<KubernetesObject, unknown>, 'readyWhen' | 'existsWhen'> &
+  DeletionOptions<KubernetesObject, unknown> &
+  OnceOptions<KubernetesObject> &
+  Pick<WriteOptions<KubernetesObject, KubernetesObject>, 'matcher' | 'keep'> &
+  Pick<OwnedOptions<KubernetesObject>, 'toPrimaries'> &
+  Pick<ReadOptions<KubernetesObject, KubernetesObject>, 'toSecondaries' | 'filter' | 'cache'>;
+
+const references = listOf<unknown>(
+  { schema: { type: 'string' }, parse: (item) => item },
+  'a list of earlier dependents.',
+);
 
 const earlierDependents: ValueType<readonly unknown[]> = {
   parse: (value) => (Array.isArray(value) ? value : refuse(value, 'a list of earlier dependents.')),

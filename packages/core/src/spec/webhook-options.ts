@@ -4,7 +4,7 @@ import { isDnsLabel } from '../config/names.js';
 import {
   duration,
   flag,
-  listFrom,
+  listOf,
   namespace,
   namespaces,
   number,
@@ -48,14 +48,7 @@ export type WebhookServerSpec = ValuesOf<typeof WEBHOOK_OPTIONS> & { readonly na
 export const defaultWebhookName = (operator: string): string => `${operator.slice(0, 54)}-webhooks`;
 
 const operation = oneOf<AdmissionOperation>('create', 'update', 'delete');
-const operations: ValueType<readonly AdmissionOperation[]> = {
-  schema: { type: 'array', items: operation.schema, minItems: 1 },
-  parse(value) {
-    const list: unknown = typeof value === 'string' ? listFrom(value) : value;
-    if (!Array.isArray(list) || list.length === 0) return refuse(value, 'a list with create, update or delete.');
-    return Object.freeze([...new Set(list.map((item) => operation.parse(item)))]);
-  },
-};
+const operations = listOf(operation, 'a list with create, update or delete.', 1);
 
 const webhookSelector: typeof selector = {
   ...selector,

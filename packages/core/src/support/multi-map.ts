@@ -4,10 +4,6 @@ const NONE: readonly never[] = Object.freeze([]);
 export class MultiMap {
   readonly #values = new Map<string, string | Set<string>>();
 
-  get size(): number {
-    return this.#values.size;
-  }
-
   add(key: string, value: string): void {
     const present = this.#values.get(key);
     if (present === undefined) this.#values.set(key, value);
@@ -19,10 +15,6 @@ export class MultiMap {
     const present = this.#values.get(key);
     if (typeof present === 'object') present.delete(value);
     if (present === value || (typeof present === 'object' && present.size === 0)) this.#values.delete(key);
-  }
-
-  has(key: string): boolean {
-    return this.#values.has(key);
   }
 
   get(key: string): readonly string[] {
@@ -51,9 +43,5 @@ export class Relation {
 
   leftOf(right: string): readonly string[] {
     return this.#lefts.get(right);
-  }
-
-  hasRight(right: string): boolean {
-    return this.#lefts.has(right);
   }
 }
