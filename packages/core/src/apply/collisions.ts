@@ -1,6 +1,7 @@
 // A refusal's causes name fields near a collision, not always on it. So dry runs find out which leftovers must go.
+import { startsWith } from '../support/json.js';
 import type { StatusCause } from '../transport/errors.js';
-import { type FieldPath, namesInCause, namesOf, overlaps, startsWith } from './field-paths.js';
+import { type FieldPath, namesInCause, namesOf, overlaps } from './field-paths.js';
 import type { Leftover } from './local-merge.js';
 
 const NEVER_CLAIMED = new Set<unknown>(['metadata', 'status']);

@@ -1,5 +1,5 @@
 import type { FieldOwner, FieldSet } from '../cache/compact.js';
-import { isObject, jsonEqual, type JsonObject, own } from '../support/json.js';
+import { isObject, jsonEqual, type JsonObject, own, startsWith } from '../support/json.js';
 
 /** Field names, and positions in the live object's lists. */
 export type FieldPath = readonly (string | number)[];
@@ -21,10 +21,6 @@ export function namesOf(path: FieldPath): string[] {
 export function namesInCause(field = ''): string[] {
   const steps = field === '<nil>' ? [] : [...field.matchAll(/\[([^\]]*)\]|[^.[]+/g)];
   return steps.flatMap(([name, key]) => (key === undefined ? name : /^\d+$/.test(key) ? [] : key));
-}
-
-export function startsWith(path: FieldPath, prefix: FieldPath): boolean {
-  return prefix.every((step, depth) => step === path[depth]);
 }
 
 /** Whether one path lies within the other. */

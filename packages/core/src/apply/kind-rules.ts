@@ -1,7 +1,7 @@
 // What a few built-in kinds do that neither managedFields nor a refusal shows.
-import type { KubernetesObject } from '../resource/object.js';
+import { type KubernetesObject, specOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
-import { isObject, type JsonObject } from '../support/json.js';
+import { isObject, type JsonObject, objectAt } from '../support/json.js';
 import { ApiError, hasCode } from '../transport/errors.js';
 import type { DesiredState } from './desired-state.js';
 import { managerOf, ourFields } from './drift.js';
@@ -9,10 +9,6 @@ import { holdOf } from './field-paths.js';
 
 function isService({ group, kind }: ResourceType): boolean {
   return group === '' && kind === 'Service';
-}
-
-function specOf(object: object): JsonObject {
-  return 'spec' in object && isObject(object.spec) ? object.spec : {};
 }
 
 /** Manifests give an aggregated ClusterRole `rules: []` for Kubernetes to fill. Applied, that would empty it again. */
@@ -26,11 +22,6 @@ function podSpecPath({ group, kind }: ResourceType): string[] | undefined {
   if (group === 'batch' && kind === 'CronJob') return ['spec', 'jobTemplate', 'spec', 'template', 'spec'];
   const isWorkload = group === 'apps' || group === 'batch' || (group === '' && kind === 'ReplicationController');
   return isWorkload ? ['spec', 'template', 'spec'] : undefined;
-}
-
-function objectAt(root: object, path: readonly string[]): JsonObject | undefined {
-  const found = path.reduce<unknown>((parent, name) => (isObject(parent) ? parent[name] : undefined), root);
-  return isObject(found) ? found : undefined;
 }
 
 /**

@@ -1,7 +1,7 @@
-import { defaultFinalizer } from '../config/names.js';
+import { defaultFinalizer, isDnsLabel } from '../config/names.js';
 import type { KubernetesObject, OwnerReference } from '../resource/object.js';
 import { isOfType, type ResourceType } from '../resource/resource-type.js';
-import { isObject, parseJson } from '../support/json.js';
+import { isObject, isText, parseJson } from '../support/json.js';
 
 // These are stored in users' clusters, so every later release must read them. docs/stored-data.md lists them.
 // Anyone who can write an object can write its marks, so their text is parsed here and nowhere else.
@@ -110,11 +110,10 @@ function parseOwners({ metadata }: KubernetesObject): readonly Owner[] | undefin
 function isOwner(value: unknown): value is Owner {
   if (!isObject(value)) return false;
   const { apiVersion, kind, namespace, name, uid } = value;
-  const isNamespace = namespace === undefined || (typeof namespace === 'string' && NAMESPACE.test(namespace));
+  const isNamespace = namespace === undefined || isDnsLabel(namespace);
   return isNamespace && isName(name) && [apiVersion, kind, uid].every(isText);
 }
 
-const NAMESPACE = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 /** Far beyond the 253 characters of most kinds, and short enough for a URL. */
 const LONGEST_NAME = 1024;
 
@@ -171,8 +170,4 @@ export function parseSecretsRecord({ metadata }: KubernetesObject): SecretsRecor
 export function restartKeyOf({ metadata }: KubernetesObject): string | undefined {
   const key = metadata.annotations?.[RESTART_KEY_ANNOTATION];
   return key && /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(key) ? key : undefined;
-}
-
-function isText(value: unknown): value is string {
-  return typeof value === 'string' && value !== '';
 }

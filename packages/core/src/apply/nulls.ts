@@ -2,6 +2,7 @@ import { isDefined } from '../resource/define-resource.js';
 import { ANYTHING, type Schema } from '../resource/json-schema.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { structuralSchema } from '../resource/structural-schema.js';
+import { unlessThrown } from '../support/errors.js';
 import { own } from '../support/json.js';
 import type { FieldPath } from './field-paths.js';
 
@@ -24,9 +25,5 @@ export function schemaBelow(schema: Schema | undefined, step: string | number): 
 
 /** A schema that no CRD can express describes a kind whose CRD comes from elsewhere. */
 function schemaOrNone(spec: Parameters<typeof structuralSchema>[0]): Schema {
-  try {
-    return structuralSchema(spec, { field: 'spec', io: 'input', rules: [], warn() {} });
-  } catch {
-    return {};
-  }
+  return unlessThrown(() => structuralSchema(spec, { field: 'spec', io: 'input', rules: [], warn() {} })) ?? {};
 }

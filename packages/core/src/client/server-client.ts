@@ -134,12 +134,7 @@ export class ServerClient extends Client {
     if (type.scope === 'Namespaced' && !namespace) throw new Error(`${type.kind} ${name} needs a namespace.`);
     const path = collectionPath(type, namespace) + this.#writeQuery(options);
     const content = { apiVersion: type.apiVersion, kind: type.kind, ...object };
-    return this.#store(
-      type,
-      { name, namespace },
-      { method: 'POST', path, contentType: 'application/json', content },
-      options,
-    );
+    return this.#store(type, { name, namespace }, { method: 'POST', path, content }, options);
   }
 
   async apply<R extends KubernetesObject>(
@@ -187,7 +182,7 @@ export class ServerClient extends Client {
     const path = objectPath(type, key.namespace, key.name, subresource);
     if (!body) return (await this.#send(type, { method, path, signal: options.signal })) as T;
     if (method === 'PATCH') return (await this.patch(type, key, body, { ...options, subresource })) as T;
-    const write = { method, path: path + this.#writeQuery(options), contentType: 'application/json', content: body };
+    const write = { method, path: path + this.#writeQuery(options), content: body };
     return (await this.#store(type, key, write, { ...options, subresource })) as T;
   }
 
@@ -226,12 +221,8 @@ export class ServerClient extends Client {
   }
 
   delete(type: ResourceType, key: ObjectKey, options: DeleteOptions & Attributed = {}): Promise<boolean> {
-    return this.#remove(type, key, options, (content) => ({
-      method: 'DELETE',
-      path: objectPath(type, key.namespace, key.name),
-      contentType: 'application/json',
-      content,
-    }));
+    const pathOf = () => objectPath(type, key.namespace, key.name);
+    return this.#remove(type, key, options, (content) => ({ method: 'DELETE', path: pathOf(), content }));
   }
 
   override evict(pod: ObjectKey, { preconditions, signal }: EvictOptions = {}): Promise<boolean> {
@@ -239,7 +230,7 @@ export class ServerClient extends Client {
     return this.#remove(Pod, pod, { preconditions, signal }, (deleteOptions) => ({
       method: 'POST',
       path: objectPath(Pod, namespace, name, 'eviction') + query({ dryRun: this.isPreview ? 'All' : undefined }),
-      contentType: 'application/json',
+
       content: { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions },
     }));
   }
@@ -316,14 +307,8 @@ export class ServerClient extends Client {
     { signal, writerId }: RequestOptions & Attributed,
   ) {
     const body = contentType === APPLY_TYPE ? applyBody(content) : JSON.stringify(content);
-    const reply = this.#send(type, {
-      method,
-      path,
-      contentType,
-      body,
-      signal,
-      guard: () => this.assertMayWrite(writerId),
-    });
+    const guard = () => this.assertMayWrite(writerId);
+    const reply = this.#send(type, { method, path, contentType, body, signal, guard });
     return isSecretType(type)
       ? reply.catch((error: unknown) => Promise.reject(withoutSecretValues(error, content)))
       : reply;

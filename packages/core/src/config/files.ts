@@ -5,6 +5,7 @@ import { messageOf } from '../support/errors.js';
 import type { Environment } from './environment.js';
 import type { Layer } from './layers.js';
 import { isKeyName, KEY_NAME_RULE, nameOf } from './names.js';
+import { decodeFile } from './utf8.js';
 
 const DEFAULT_FILE = 'operator.yaml';
 const LARGEST_FILE = 1024 * 1024;
@@ -66,8 +67,5 @@ async function readText(path: string): Promise<string> {
   // Bounded by reading, since a pipe has no size to check.
   const bytes = await buffer(createReadStream(path, { end: LARGEST_FILE }));
   if (bytes.length > LARGEST_FILE) throw new Error('the file is larger than 1 MiB, the limit for configuration.');
-  const text = new TextDecoder().decode(bytes);
-  const foreign = text.search(/[\0\uFFFD]/);
-  if (foreign < 0) return text.replaceAll(/\r\n?/g, '\n');
-  throw new Error(`line ${text.slice(0, foreign).split('\n').length} is not UTF-8 text. Save the file as UTF-8.`);
+  return decodeFile(bytes, (line) => `line ${line} is`);
 }

@@ -1,4 +1,5 @@
 import { type Document, type ErrorCode, isMap, isScalar, LineCounter, parseAllDocuments, visit } from 'yaml';
+import { unlessThrown } from '../support/errors.js';
 import { isObject } from '../support/json.js';
 import { Scalar } from './fields.js';
 import type { Layer, Path } from './layers.js';
@@ -47,7 +48,7 @@ export function yamlLayer(file: string, text: string, problems: string[]): Layer
   problems.push(...[...new Set(mistakes)].slice(0, MOST_MISTAKES));
   if (!document || mistakes.length > 0) return [];
 
-  const data = plainData(document);
+  const data = unlessThrown(() => plainData(document));
   if (data === undefined) {
     problems.push(`${file}: its aliases expand too far, or a "<<" merges what is no map. Write the values out.`);
   } else if (isObject(data) && 'apiVersion' in data && 'kind' in data) {
@@ -90,19 +91,15 @@ function offsetOfNode(node: unknown): number | undefined {
   return isObject(node) && Array.isArray(node['range']) ? (node['range'][0] as number) : undefined;
 }
 
-/** The plain data, or nothing if aliases make it circular or enormous. */
+/** The plain data. If aliases make it circular or enormous, it gives nothing or throws. */
 function plainData(document: Document): unknown {
-  try {
-    const data: unknown = document.toJS({ maxAliasCount: MOST_ALIASES * 10 });
-    const pending = [data];
-    for (const value of pending) {
-      if (pending.length > MOST_VALUES) return undefined;
-      if (typeof value === 'object' && value !== null) for (const inner of Object.values(value)) pending.push(inner);
-    }
-    return data;
-  } catch {
-    return undefined;
+  const data: unknown = document.toJS({ maxAliasCount: MOST_ALIASES * 10 });
+  const pending = [data];
+  for (const value of pending) {
+    if (pending.length > MOST_VALUES) return undefined;
+    if (typeof value === 'object' && value !== null) for (const inner of Object.values(value)) pending.push(inner);
   }
+  return data;
 }
 
 /** Where the key is written or, if it came through an alias, the nearest key above it. */

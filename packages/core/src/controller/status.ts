@@ -1,8 +1,8 @@
 import { timestamp } from '../support/clock.js';
 import { shorten } from '../support/shorten.js';
 import type { JsonPatch } from '../client/client.js';
-import type { Condition, KubernetesObject } from '../resource/object.js';
-import { isObject, jsonEqual, type JsonObject, mergePatchBetween, own, setOwn } from '../support/json.js';
+import { type Condition, type KubernetesObject, statusOf } from '../resource/object.js';
+import { jsonEqual, type JsonObject, mergePatchBetween, own, setOwn } from '../support/json.js';
 import { isPastNestingLimit } from '../support/nesting.js';
 
 /** How a reconciliation went, as the conditions tell it. */
@@ -88,10 +88,6 @@ export function listOf(conditions: unknown): Condition[] {
 
 export function conditionsIn(object: KubernetesObject): Condition[] {
   return listOf(statusOf(object)['conditions']);
-}
-
-function statusOf(object: KubernetesObject): JsonObject {
-  return 'status' in object && isObject(object.status) ? object.status : {};
 }
 
 function conditionsOf({ generation, failure, waiting, ready }: Verdict, existing: readonly Condition[]): Condition[] {

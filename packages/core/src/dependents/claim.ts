@@ -3,7 +3,7 @@ import { ourFields } from '../apply/drift.js';
 import { annotatedOwners, DEPENDENT_ANNOTATION, markOf, type Owner, ownersOf } from '../apply/marks.js';
 import { holdsAnnotation, isMadeBy } from '../apply/ownership.js';
 import { fieldOwnersOf } from '../cache/compact.js';
-import { type KubernetesObject, keyOf } from '../resource/object.js';
+import { describeObject, keyOf, type KubernetesObject } from '../resource/object.js';
 import { isOfType } from '../resource/resource-type.js';
 import type { ControllerHandle } from './controller-handle.js';
 import type { Run } from './runner.js';
@@ -47,11 +47,11 @@ export function claimAlone(live: KubernetesObject, run: Run, claimant: Claimant)
     // Its content may be the old primary's, so it is left to the garbage collector.
     return {
       action: 'wait',
-      reason: `${describe(live)} of an earlier ${primary.kind} of this name is not deleted yet`,
+      reason: `${describeObject(live)} of an earlier ${primary.kind} of this name is not deleted yet`,
     };
   }
   const other = controllerRef ?? (predecessor ? undefined : annotatedOwners(live)[0]);
-  if (other) return verdict(`${describe(live)} belongs to ${describeOwner(other, primary)}.`);
+  if (other) return verdict(`${describeObject(live)} belongs to ${describeOwner(other, primary)}.`);
   return isOfThisController(live, controller) ? WRITE : verdict(foreignRefusal(live, claimant, undefined));
 }
 
@@ -112,7 +112,7 @@ function isMarkEdited(operator: string, live: KubernetesObject): boolean {
 function otherDependentRefusal(live: KubernetesObject, { controller, mark }: Claimant): string | undefined {
   const found = markOf(live);
   if (found === undefined || found === mark || !controller.operator.isDeclared(found, live)) return undefined;
-  return `${describe(live)} belongs to the dependent "${found}". Give one of the two another name.`;
+  return `${describeObject(live)} belongs to the dependent "${found}". Give one of the two another name.`;
 }
 
 function foreignRefusal(
@@ -120,17 +120,13 @@ function foreignRefusal(
   { adopt }: Claimant,
   controller: { kind: string; name: string } | undefined,
 ): string | undefined {
-  if (controller) return `${describe(live)} exists and is controlled by ${controller.kind} ${controller.name}.`;
+  if (controller) return `${describeObject(live)} exists and is controlled by ${controller.kind} ${controller.name}.`;
   if (adopt) return undefined;
-  return `${describe(live)} exists and was not made by this operator. Delete it, or set "adopt" on the dependent.`;
+  return `${describeObject(live)} exists and was not made by this operator. Delete it, or set "adopt" on the dependent.`;
 }
 
 function verdict(refusal: string | undefined): Claim {
   return refusal === undefined ? WRITE : { action: 'refuse', reason: refusal };
-}
-
-function describe({ kind, metadata }: KubernetesObject): string {
-  return `${kind} ${keyOf(metadata)}`;
 }
 
 function describeOwner(owner: Pick<Owner, 'kind' | 'name' | 'namespace'>, primary: KubernetesObject): string {

@@ -5,7 +5,7 @@ import { Secret } from '../resource/built-in.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { isOfType, isSecretType, qualifiedName, type ResourceType } from '../resource/resource-type.js';
 import type { Class } from '../support/types.js';
-import { type Knowable, Unknown } from '../support/unknown.js';
+import { type Knowable, knownPart, Unknown } from '../support/unknown.js';
 import type { Run } from './runner.js';
 import { roleOf } from './roles.js';
 
@@ -191,5 +191,5 @@ export class Ledger {
 }
 
 function objectsIn(value: unknown): KubernetesObject[] {
-  return [(value instanceof Unknown ? value.part : value) ?? []].flat() as KubernetesObject[];
+  return [knownPart(value) ?? []].flat() as KubernetesObject[];
 }

@@ -2,6 +2,7 @@ import type { Outcome } from '../api/context.js';
 import type { Drift } from '../apply/object-writer.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { chosenReasonOf, messageOf, ReconcileError, TerminalError } from '../support/errors.js';
+import { firstFew } from '../support/shorten.js';
 import type { ControllerHandle } from './controller-handle.js';
 import type { Action, Run, Step } from './runner.js';
 
@@ -38,10 +39,10 @@ export function summarise(items: readonly ItemResult[], value: unknown): Step {
 
 function combine(failed: readonly ItemResult[], nameThem: boolean): Error | undefined {
   if (!nameThem) return failed[0]?.error;
-  const named = failed.slice(0, NAMED_FAILURES).map(({ subject, error }) => `${subject}: ${messageOf(error)}`);
-  if (failed.length > named.length) named.push(`and ${failed.length - named.length} more`);
+  const named = failed.map(({ subject, error }) => `${subject}: ${messageOf(error)}`);
+
   const errors = failed.map(({ error }) => error);
-  const message = named.join('; ');
+  const message = firstFew(named, NAMED_FAILURES).join('; ');
   const reason = chosenReasonOf(errors);
   if (errors.every((error) => error instanceof TerminalError)) return new TerminalError(message, { reason });
   const all = new AggregateError(errors, message);

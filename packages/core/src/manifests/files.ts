@@ -2,6 +2,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { BundleObject } from '../api/bundle.js';
+import { decodeFile } from '../config/utf8.js';
 import { digest } from '../support/json.js';
 import { RecentMap } from '../support/recent-map.js';
 import { LARGEST_TEXT, parseManifests } from './parse.js';
@@ -32,12 +33,7 @@ async function filesIn(folder: string): Promise<string[]> {
 async function objectsInFile(file: string): Promise<BundleObject[]> {
   if ((await stat(file)).size > LARGEST_TEXT)
     throw new Error(`${file}: the file is larger than 16 MiB, the limit for manifests.`);
-  const text = new TextDecoder().decode(await readFile(file));
-  const foreign = text.search(/[\0\uFFFD]/);
-  if (foreign >= 0)
-    throw new Error(
-      `${file}:${text.slice(0, foreign).split('\n').length}: this is not UTF-8 text. Save the file as UTF-8.`,
-    );
+  const text = decodeFile(await readFile(file), (line) => `${file}:${line}: this is`);
   const key = digest(text, 64);
   const objects = parsed.get(key) ?? parseManifests(text, file);
   parsed.set(key, objects);

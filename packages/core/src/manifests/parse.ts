@@ -12,6 +12,7 @@ import {
 import type { BundleObject } from '../api/bundle.js';
 import { pasteMistake } from '../config/pasted-text.js';
 import { describeYamlMistake } from '../config/yaml-layer.js';
+import { unlessThrown } from '../support/errors.js';
 import { isObject } from '../support/json.js';
 
 export const LARGEST_TEXT = 16 * 1024 * 1024;
@@ -82,11 +83,7 @@ function describe(code: ErrorCode): string {
 
 /** Through JSON, so that no two places share one value, and a change to one leaves the other. */
 function dataOf(document: Document): unknown {
-  try {
-    return JSON.parse(JSON.stringify(document.toJS()));
-  } catch {
-    return undefined;
-  }
+  return unlessThrown((): unknown => JSON.parse(JSON.stringify(document.toJS())));
 }
 
 /** `kubectl get -o yaml` wraps its objects in a List. */

@@ -1,13 +1,8 @@
 // Readiness by Kubernetes' conventions for a status. Each function gives what is awaited, or nothing.
-import type { KubernetesObject } from '../resource/object.js';
+import { type KubernetesObject, statusOf } from '../resource/object.js';
 import { isObject, type JsonObject } from '../support/json.js';
 
 const LONGEST_MESSAGE = 200;
-
-/** Another party's status may have any shape. */
-function statusOf(object: KubernetesObject): JsonObject {
-  return 'status' in object && isObject(object.status) ? object.status : {};
-}
 
 export function conditionOf(object: KubernetesObject, type: string): JsonObject | undefined {
   const { conditions } = statusOf(object);

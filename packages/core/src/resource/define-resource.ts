@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { StartupError, TerminalError } from '../support/errors.js';
+import { firstFew } from '../support/shorten.js';
 import { withoutDefaultStatus } from './default-status.js';
 import { assertWithinNestingLimit } from '../support/nesting.js';
 import { checkNames, resourceType } from './names.js';
@@ -151,9 +152,9 @@ export function parseSpec<R extends KubernetesObject>(type: ResourceType<R>, obj
   if (!isDefined(type)) return object;
   const { data, issues } = specIssues(type, object);
   if (issues.length === 0) return { ...withoutDefaultStatus(object, type.definition.status), spec: data };
-  const parts = issues.slice(0, MOST_ISSUES).map(({ field, message }) => `${field}: ${message}`);
-  if (issues.length > MOST_ISSUES) parts.push(`and ${issues.length - MOST_ISSUES} more`);
-  throw new TerminalError(parts.join('; ').replace(/\s+/g, ' '));
+  const parts = issues.map(({ field, message }) => `${field}: ${message}`);
+
+  throw new TerminalError(firstFew(parts, MOST_ISSUES).join('; ').replace(/\s+/g, ' '));
 }
 
 /** What the schema makes of an object's spec, and what it finds wrong there. */

@@ -1,4 +1,4 @@
-import { isObject, own } from '../support/json.js';
+import { valueAt } from '../support/json.js';
 
 /** One term of a field selector, such as `status.phase!=Failed`. */
 export interface FieldRequirement {
@@ -35,9 +35,7 @@ export function formatFieldSelector(requirements: readonly FieldRequirement[] = 
 export function matchesFields(requirements: readonly FieldRequirement[], object: object): boolean | undefined {
   let isKnown = true;
   for (const { field, isEqual, value } of requirements) {
-    const found = field
-      .split('.')
-      .reduce<unknown>((part, key) => (isObject(part) ? own(part, key) : undefined), object);
+    const found = valueAt(object, field.split('.'));
     if (typeof found !== 'string' && typeof found !== 'number' && typeof found !== 'boolean') isKnown = false;
     else if ((String(found) === value) !== isEqual) return false;
   }

@@ -1,3 +1,5 @@
+import { type JsonObject, objectAt } from '../support/json.js';
+
 /** An entry of `metadata.ownerReferences`. */
 export interface OwnerReference {
   apiVersion: string;
@@ -67,6 +69,13 @@ export function parseKey(key: string): ObjectKey {
   const slash = key.indexOf('/');
   return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 }
+
+/** Such as `ConfigMap default/home-html`. */
+export const describeObject = ({ kind, metadata }: KubernetesObject): string => `${kind} ${keyOf(metadata)}`;
+
+// Another party's object may have any shape.
+export const specOf = (object: object): JsonObject => objectAt(object, ['spec']) ?? {};
+export const statusOf = (object: object): JsonObject => objectAt(object, ['status']) ?? {};
 
 /** Carries a defined resource's spec as it may be written, before defaults. It exists only for the compiler. */
 export interface WritableSpec<Spec> {

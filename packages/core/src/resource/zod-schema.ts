@@ -1,6 +1,7 @@
 // zod's own JSON Schema omits some checks, and describes some inputs too narrowly. This marks both.
 import { isDeepStrictEqual } from 'node:util';
-import { clone, safeParse, toJSONSchema, type $ZodCheck, type $ZodType, type $ZodTypes } from 'zod/v4/core';
+import { clone, safeParse, toJSONSchema } from 'zod/v4/core';
+import { unlessThrown } from '../support/errors.js';
 import type { Schema } from './json-schema.js';
 
 export type Side = 'input' | 'output';
@@ -56,12 +57,8 @@ function markDefault({ _zod: { def } }: $ZodTypes, json: Schema, io: Side): void
 }
 
 function refuses(schema: $ZodType, value: unknown): boolean {
-  try {
-    return !safeParse(schema, value).success;
-  } catch {
-    // A refinement that throws or is asynchronous says nothing about the value.
-    return false;
-  }
+  // A refinement that throws or is asynchronous says nothing about the value.
+  return unlessThrown(() => safeParse(schema, value).success) === false;
 }
 
 function markUnstated(schema: $ZodTypes, json: Schema, io: Side): void {
@@ -118,9 +115,5 @@ function checksOnInput(checks: readonly $ZodCheck[]): $ZodCheck[] {
 }
 
 function isTrimming(change: (text: string) => unknown): boolean {
-  try {
-    return change(TRIM_PROBE) === TRIM_PROBE.trim();
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => change(TRIM_PROBE)) === TRIM_PROBE.trim();
 }

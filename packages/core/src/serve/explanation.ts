@@ -1,3 +1,4 @@
+import { conditionsIn } from '../controller/status.js';
 import { isPausedFor } from '../dependents/pause.js';
 import type { Controller } from '../controller/controller.js';
 import type { RunRecord } from '../controller/history.js';
@@ -39,7 +40,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
   const placement = controller.claim.placementOf?.(resource);
-  const status = (primary as { status?: { conditions?: Condition[] } } | undefined)?.status;
+
   return {
     controller: controller.spec.name,
     kind: qualifiedName(type),
@@ -48,7 +49,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     isPaused: primary !== undefined && isPausedFor(controller.spec, primary),
     isLeader,
     ...(placement && { placement: { ...placement, isHere: controller.mayRun(resource) } }),
-    conditions: status?.conditions ?? [],
+    conditions: primary ? conditionsIn(primary) : [],
     problems: [...controller.problems(), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
     runs: controller.history.of(resource),
   };

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { messageOf } from '../support/errors.js';
-import { isObject, type JsonObject, own, setOwn } from '../support/json.js';
+import { type JsonObject, setOwn, startsWith, valueAt } from '../support/json.js';
 import type { Class } from '../support/types.js';
 import { type Leaf, leavesOf, Section } from '../config/fields.js';
 import type { Layers, Path } from '../config/layers.js';
@@ -101,14 +101,6 @@ function parse(schema: z.ZodType, given: unknown): Parsed {
   } catch (error) {
     return { issues: [{ path: [], message: messageOf(error) }] };
   }
-}
-
-function startsWith(path: Path, prefix: Path): boolean {
-  return prefix.every((key, index) => path[index] === key);
-}
-
-function valueAt(value: unknown, path: Path): unknown {
-  return path.reduce((inner, key) => (isObject(inner) ? own(inner, key) : undefined), value);
 }
 
 function textsIn(value: unknown): string[] {

@@ -62,15 +62,15 @@ export function messageOf(thrown: unknown): string {
 export function describeValue(value: unknown): string {
   if (typeof value !== 'object' && typeof value !== 'function') return String(value as string);
   return (
-    attempt(() => JSON.stringify(value)) ??
-    attempt(() => inspect(value, { depth: 0, breakLength: Infinity, customInspect: false })) ??
+    unlessThrown(() => JSON.stringify(value)) ??
+    unlessThrown(() => inspect(value, { depth: 0, breakLength: Infinity, customInspect: false })) ??
     'a value that cannot be read'
   );
 }
 
 /** A refused connection to a name with several addresses has an empty message, and one error for each. */
 function messagesWithin(error: Error): string | undefined {
-  return attempt(() => {
+  return unlessThrown(() => {
     if (!('errors' in error) || !Array.isArray(error.errors)) return undefined;
     return error.errors.map((inner) => asError(inner).message).join('; ');
   });
@@ -78,15 +78,16 @@ function messagesWithin(error: Error): string | undefined {
 
 function isSafeToRead(error: Error): boolean {
   const isText = (part: unknown) => part === undefined || typeof part === 'string';
-  return !types.isProxy(error) && attempt(() => isText(error.name) && isText(error.stack)) === true;
+  return !types.isProxy(error) && unlessThrown(() => isText(error.name) && isText(error.stack)) === true;
 }
 
 function textAt(object: object, key: string): string | undefined {
-  const value = attempt((): unknown => Reflect.get(object, key));
+  const value = unlessThrown((): unknown => Reflect.get(object, key));
   return typeof value === 'string' ? value : undefined;
 }
 
-function attempt<T>(read: () => T): T | undefined {
+/** Gives nothing if the function throws. */
+export function unlessThrown<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { unlessThrown } from './errors.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -6,9 +7,26 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+export function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
+}
+
 /** Reads a key that came from a user, so that `constructor` or `__proto__` never finds the prototype. */
 export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+export function valueAt(root: unknown, path: readonly string[]): unknown {
+  return path.reduce((parent, name) => (isObject(parent) ? own(parent, name) : undefined), root);
+}
+
+export function objectAt(root: unknown, path: readonly string[]): JsonObject | undefined {
+  const found = valueAt(root, path);
+  return isObject(found) ? found : undefined;
+}
+
+export function startsWith(path: readonly unknown[], prefix: readonly unknown[]): boolean {
+  return prefix.every((step, depth) => step === path[depth]);
 }
 
 export function setOwn(record: JsonObject, key: string, value: unknown): void {
@@ -115,9 +133,5 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
 
 /** Gives nothing for text that is not JSON. */
 export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown((): unknown => JSON.parse(text));
 }

@@ -5,3 +5,8 @@ export function shorten(text: string, length = LONGEST_MESSAGE): string {
   // Half of a surrogate pair would come back changed, and so be written for ever.
   return short.replace(/\p{Surrogate}/gu, '\uFFFD');
 }
+
+/** The first items, and then how many are left out. */
+export function firstFew(items: readonly string[], most: number): readonly string[] {
+  return items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
+}

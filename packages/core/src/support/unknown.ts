@@ -18,3 +18,5 @@ export class Unknown {
 
 /** A value, or the reason why it is not known. */
 export type Knowable<T> = T | Unknown;
+
+export const knownPart = (value: unknown): unknown => (value instanceof Unknown ? value.part : value);

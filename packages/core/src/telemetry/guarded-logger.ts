@@ -1,4 +1,4 @@
-import { messageOf } from '../support/errors.js';
+import { messageOf, unlessThrown } from '../support/errors.js';
 import { type LogFields, Logger, type LogLevel } from './logger.js';
 
 /** Never throws. A line on which the target throws or rejects goes to the fallback instead. */
@@ -30,10 +30,7 @@ export class GuardedLogger extends Logger {
   }
 
   #divert(level: LogLevel, message: string, fields: LogFields | undefined, error: unknown): void {
-    try {
-      this.fallback.log(level, message, { ...fields, loggerError: this.redact(messageOf(error)) });
-    } catch {
-      // There is nowhere left to say so.
-    }
+    // If this fails too, there is nowhere left to say so.
+    unlessThrown(() => this.fallback.log(level, message, { ...fields, loggerError: this.redact(messageOf(error)) }));
   }
 }

@@ -1,6 +1,7 @@
 // Turns failed requests and broken connections into errors that a user can read.
 import { STATUS_CODES } from 'node:http';
 import { asError, messageOf } from '../support/errors.js';
+import { parseJson } from '../support/json.js';
 import { ApiError, ConnectionError, type FailureStatus } from './errors.js';
 
 /** Text that is not a Status comes from a proxy, and may be a whole page. */
@@ -34,12 +35,8 @@ export function refusal(code: number, retryAfter: string | undefined, body: stri
 }
 
 function statusIn(body: string): FailureStatus | undefined {
-  try {
-    const parsed = JSON.parse(body) as FailureStatus;
-    return typeof parsed.message === 'string' || typeof parsed.reason === 'string' ? parsed : undefined;
-  } catch {
-    return undefined;
-  }
+  const parsed = parseJson(body) as FailureStatus | null | undefined;
+  return typeof parsed?.message === 'string' || typeof parsed?.reason === 'string' ? parsed : undefined;
 }
 
 /** Retry-After holds seconds or a date. */

@@ -6,7 +6,7 @@ import { UnknownValueError } from '../../dependents/ledger.js';
 import { roleOf } from '../../dependents/roles.js';
 import type { Workflow } from '../../dependents/workflow.js';
 import { parseSpec } from '../../resource/define-resource.js';
-import { asError, chosenReasonOf, messageOf, TerminalError } from '../../support/errors.js';
+import { asError, chosenReasonOf, messageOf, TerminalError, unlessThrown } from '../../support/errors.js';
 import { isWriteToFrozen } from '../../support/freeze.js';
 import { isObject, type JsonObject } from '../../support/json.js';
 import { isReason } from '../conditions.js';
@@ -94,11 +94,8 @@ export class Reconciliation {
 
   /** `progress` outlives the run, so that the user's cleanup is not repeated while dependents are waited for. */
   async cleanUp(run: RunState, progress: { isUserDone: boolean }): Promise<RunResult> {
-    try {
-      run.primary = parseSpec(this.#spec.resource, run.unparsed);
-    } catch {
-      // A resource whose spec has become invalid must still be deletable.
-    }
+    // A resource whose spec has become invalid must still be deletable.
+    run.primary = unlessThrown(() => parseSpec(this.#spec.resource, run.unparsed)) ?? run.unparsed;
     let thrown: unknown;
     let waiting: string | undefined;
     try {

@@ -1,4 +1,5 @@
 import { schemaBelow } from '../../apply/nulls.js';
+import { unlessThrown } from '../../support/errors.js';
 import { ApiError } from '../../transport/errors.js';
 import { customResourceDefinition } from '../../resource/crd.js';
 import { isDefined } from '../../resource/define-resource.js';
@@ -51,13 +52,9 @@ export class StatusSchema {
 
 function statusSchemaOf(type: ResourceType): Schema | undefined {
   if (!isDefined(type)) return undefined;
-  try {
-    const root = customResourceDefinition(type).spec?.versions[0]?.schema?.openAPIV3Schema as Schema | undefined;
-    return root?.properties?.['status'];
-  } catch {
-    // A schema that no CRD can express still runs, under a CRD that was written by hand.
-    return undefined;
-  }
+  // A schema that no CRD can express still runs, under a CRD that was written by hand.
+  const [version] = unlessThrown(() => customResourceDefinition(type))?.spec?.versions ?? [];
+  return (version?.schema?.openAPIV3Schema as Schema | undefined)?.properties?.['status'];
 }
 
 /** The cause's field is just `patch`, so only its wording has the paths. */

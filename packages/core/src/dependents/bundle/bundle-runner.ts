@@ -2,7 +2,7 @@ import type { BundleDependent } from '../../api/bundle.js';
 import type { KubernetesObject } from '../../resource/object.js';
 import { isOfType, qualifiedName } from '../../resource/resource-type.js';
 import type { WiredDependent } from '../../spec/wired.js';
-import { type Knowable, Unknown } from '../../support/unknown.js';
+import { type Knowable, knownPart, Unknown } from '../../support/unknown.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { OwnedResult } from '../owned/owned-runner.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
@@ -72,15 +72,13 @@ export class BundleRunner implements Runner {
     if (isCleanup) await this.#droppedKinds?.prune(run);
     const results = await this.#prune([], run, isCleanup);
     const left = results.some(({ waiting }) => waiting) ? await this.observe(run) : [];
-    const step = summarise(results, left instanceof Unknown ? (left.part ?? []) : left);
+    const step = summarise(results, knownPart(left) ?? []);
     return step.outcome === 'unchanged' ? { ...step, outcome: 'skipped' } : step;
   }
 
   async observe(run: Run): Promise<Knowable<KubernetesObject[]>> {
     const values = await Promise.all(this.#parts.map((part) => part.observe(run)));
-    const known = values.flatMap(
-      (value) => ((value instanceof Unknown ? value.part : value) ?? []) as KubernetesObject[],
-    );
+    const known = values.flatMap((value) => (knownPart(value) ?? []) as KubernetesObject[]);
     const unknowns = values.filter((value) => value instanceof Unknown);
     const worst = unknowns.find(({ kind }) => kind === 'failed') ?? unknowns[0];
     return worst ? new Unknown(worst.kind, worst.reason, known) : known;

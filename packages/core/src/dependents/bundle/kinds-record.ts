@@ -2,7 +2,7 @@ import { BUNDLES_ANNOTATION } from '../../apply/marks.js';
 import { isDnsLabel } from '../../config/names.js';
 import { checkNames, type KindNames, resourceType } from '../../resource/names.js';
 import { qualifiedName, type ResourceType } from '../../resource/resource-type.js';
-import { isObject, parseJson } from '../../support/json.js';
+import { isObject, objectAt, parseJson } from '../../support/json.js';
 import type { Run } from '../runner.js';
 
 /** Where one bundle may have objects to delete. */
@@ -55,16 +55,12 @@ function parseRecord(text: string | undefined): KindsRecord | undefined {
   if (!isObject(value)) return undefined;
   const record = new Map<string, KindsInUse>();
   for (const [mark, entry] of Object.entries(value)) {
-    const { kinds, namespaces } = isObject(entry) ? entry : { kinds: undefined, namespaces: undefined };
+    const { kinds, namespaces } = objectAt(entry, []) ?? {};
     if (!Array.isArray(kinds) || !kinds.every(isKind)) return undefined;
-    if (!Array.isArray(namespaces) || !namespaces.every(isNamespace)) return undefined;
+    if (!Array.isArray(namespaces) || !namespaces.every(isDnsLabel)) return undefined;
     record.set(mark, { kinds: kinds.map((names) => resourceType(names, false)), namespaces });
   }
   return record;
-}
-
-function isNamespace(value: unknown): value is string {
-  return typeof value === 'string' && isDnsLabel(value);
 }
 
 function isKind(value: unknown): value is KindNames {

@@ -8,7 +8,8 @@ import { isOfType, isSecretType, type ResourceType } from '../../resource/resour
 import type { DependentSpec } from '../../spec/specs.js';
 import type { WiredDependent } from '../../spec/wired.js';
 import { TerminalError } from '../../support/errors.js';
-import { digest, isObject, jsonEqual, type JsonObject, own } from '../../support/json.js';
+import { digest, isObject, isText, jsonEqual, type JsonObject, objectAt, own } from '../../support/json.js';
+import { firstFew } from '../../support/shorten.js';
 import type { Wanted } from '../owned/desired-objects.js';
 import type { Run } from '../runner.js';
 
@@ -106,11 +107,10 @@ function idOf({ type, key }: BundleItem): string {
 }
 
 function asBundleObject(value: unknown, index: number): BundleObject {
-  const isText = (part: unknown) => typeof part === 'string' && part !== '';
   const place = `item ${index + 1} of what desired gives`;
   if (!isObject(value) || !isText(value['apiVersion']) || !isText(value['kind']))
     throw new TerminalError(`${place} is not an object with an apiVersion and a kind.`);
-  const { name, namespace } = isObject(value['metadata']) ? value['metadata'] : ({} as JsonObject);
+  const { name, namespace } = objectAt(value, ['metadata']) ?? {};
   if (!isText(name) || typeof (namespace ?? '') !== 'string')
     throw new TerminalError(`${place} (${String(value['kind'])}) needs text as its metadata.name and namespace.`);
   return value as BundleObject;
@@ -124,9 +124,9 @@ function requireSame(first: ReadonlyMap<string, Content>, second: ReadonlyMap<st
     return differences(a.fields, b.fields).map((path) => `${formatPath(path)} of ${subject}`);
   });
   if (found.length === 0) return;
-  const more = found.length > MOST_NAMED ? `, and ${found.length - MOST_NAMED} more` : '';
+
   throw new Error(
-    `desired gives something else each time, so nothing is written: ${found.slice(0, MOST_NAMED).join(', ')}${more}. ` +
+    `desired gives something else each time, so nothing is written: ${firstFew(found, MOST_NAMED).join(', ')}. ` +
       'Give it a fixed value, or let the first value of a field stand with keep.field.',
   );
 }

@@ -7,7 +7,7 @@ import type {
 } from '../../api/external-dependents.js';
 import type { WiredDependent } from '../../spec/wired.js';
 import type { KubernetesObject } from '../../resource/object.js';
-import { messageOf, TerminalError } from '../../support/errors.js';
+import { messageOf, TerminalError, unlessThrown } from '../../support/errors.js';
 import { canonical, contains, isObject, own } from '../../support/json.js';
 import type { OutsideWriteHook } from '../controller-handle.js';
 
@@ -81,14 +81,8 @@ export class ExternalSystem {
 
   /** The ids of those items that have one. */
   idsOf(items: Items): string[] {
-    return Object.values(items).flatMap((state) => {
-      try {
-        return this.idOf(state) ?? [];
-      } catch {
-        // The item's own result reports it.
-        return [];
-      }
-    });
+    // An item's own result reports what `idOf` throws.
+    return Object.values(items).flatMap((state) => unlessThrown(() => this.idOf(state)) ?? []);
   }
 
   async apply(name: string, desired: unknown, actual: unknown, call: Call): Promise<unknown> {

@@ -6,12 +6,12 @@ import { holds } from '../../readiness/conditions.js';
 import { isReady, whyNotReady } from '../../readiness/is-ready.js';
 import { readinessFrom } from '../../readiness/ready-when.js';
 import { Job } from '../../resource/built-in.js';
-import { type KubernetesObject, keyOf } from '../../resource/object.js';
+import { describeObject, keyOf, type KubernetesObject, statusOf } from '../../resource/object.js';
 import { isOfType, type ResourceType } from '../../resource/resource-type.js';
 import type { WiredDependent } from '../../spec/wired.js';
 import { TerminalError } from '../../support/errors.js';
 import { digest, isObject } from '../../support/json.js';
-import { Unknown } from '../../support/unknown.js';
+import { knownPart, Unknown } from '../../support/unknown.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run, Runner, RunnerHooks, Step } from '../runner.js';
 import type { Source } from '../source.js';
@@ -43,8 +43,7 @@ export class OnceRunner implements Runner {
 
   async reconcile(run: Run): Promise<Step> {
     const round = this.#roundOf(run);
-    const observed = await this.#owned.observe(run);
-    const existing = (observed instanceof Unknown ? observed.part : observed) as KubernetesObject | undefined;
+    const existing = knownPart(await this.#owned.observe(run)) as KubernetesObject | undefined;
     // Another process may have recorded it, and the cache may not show that yet.
     if ((await this.#isRecorded(run, false)) || (!existing && (await this.#isRecorded(run, true))))
       return this.#keepFinished(existing, run);
@@ -116,11 +115,15 @@ export class OnceRunner implements Runner {
   }
 
   /** An adopted object counts for the value that it was found with, and for no later one. */
-  async #markRound({ kind, metadata }: KubernetesObject, round: string, run: Run): Promise<KubernetesObject> {
-    const patch = { metadata: { uid: metadata.uid, annotations: { [ONCE_ANNOTATION]: round } } };
-    const marked = await this.controller.cluster.client.patch(this.type, metadata, patch, run);
-    run.record({ dependent: this.wired.spec.name, action: 'updated', object: `${kind} ${keyOf(metadata)}` });
-    return compact(marked, true);
+  #markRound(object: KubernetesObject, round: string, run: Run): Promise<KubernetesObject> {
+    return this.#patch(object, { [ONCE_ANNOTATION]: round }, undefined, run);
+  }
+
+  async #patch(object: KubernetesObject, annotations: object, spec: object | undefined, run: Run) {
+    const patch = { metadata: { uid: object.metadata.uid, annotations }, spec };
+    const patched = await this.controller.cluster.client.patch(this.type, object.metadata, patch, run);
+    run.record({ dependent: this.wired.spec.name, action: 'updated', object: describeObject(object) });
+    return compact(patched, true);
   }
 
   /** The record names its primary, so that a copy under another name does its own work. */
@@ -156,13 +159,7 @@ export class OnceRunner implements Runner {
     const { metadata } = object;
     const ttl = metadata.annotations?.[TTL_ANNOTATION] ?? '';
     if (!/^\d{1,10}$/.test(ttl) || !isOfType(Job, object) || metadata.deletionTimestamp) return object;
-    const patch = {
-      metadata: { uid: metadata.uid, annotations: { [TTL_ANNOTATION]: null } },
-      spec: { ttlSecondsAfterFinished: Number(ttl) },
-    };
-    const released = await this.controller.cluster.client.patch(Job, metadata, patch, run);
-    run.record({ dependent: this.wired.spec.name, action: 'updated', object: `Job ${keyOf(metadata)}` });
-    return compact(released, true);
+    return this.#patch(object, { [TTL_ANNOTATION]: null }, { ttlSecondsAfterFinished: Number(ttl) }, run);
   }
 
   /** Removing the record asks for another run, though it brings no new generation. */
@@ -181,8 +178,7 @@ function asRound(text: string): string | undefined {
 }
 
 function hasFailed(object: KubernetesObject): boolean {
-  const phase = 'status' in object && isObject(object.status) ? object.status['phase'] : undefined;
-  return holds(object, 'Failed') !== undefined || phase === 'Failed';
+  return holds(object, 'Failed') !== undefined || statusOf(object)['phase'] === 'Failed';
 }
 
 function ofEarlierRound({ kind, metadata }: KubernetesObject, state: string): string {

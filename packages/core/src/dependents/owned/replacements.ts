@@ -3,10 +3,10 @@ import type { DesiredState } from '../../apply/desired-state.js';
 import { asOwner, canReference, DEPENDENT_ANNOTATION, referenceTo } from '../../apply/marks.js';
 import { compact } from '../../cache/compact.js';
 import { ControllerRevision } from '../../resource/built-in.js';
-import { type KubernetesObject, keyOf, type ObjectKey } from '../../resource/object.js';
+import { keyOf, type KubernetesObject, type ObjectKey, specOf } from '../../resource/object.js';
 import type { ResourceType } from '../../resource/resource-type.js';
 import { TerminalError } from '../../support/errors.js';
-import { digest, isObject, jsonEqual, type JsonObject } from '../../support/json.js';
+import { digest, jsonEqual, type JsonObject } from '../../support/json.js';
 import { RecentMap } from '../../support/recent-map.js';
 import { mapBounded } from '../../support/semaphore.js';
 import type { ControllerHandle } from '../controller-handle.js';
@@ -41,7 +41,8 @@ export class Replacements {
   /** Each step can be repeated, and the live object differs from the desired one until all are done. */
   async beforeDeletion(state: DesiredState, live: KubernetesObject, run: Run): Promise<void> {
     const { client } = this.controller.cluster;
-    if (!jsonEqual(selectorOf(state) ?? selectorOf(live), selectorOf(live))) {
+    const { selector } = specOf(live);
+    if (!jsonEqual(specOf(state)['selector'] ?? selector, selector)) {
       throw new TerminalError(
         `${this.type.kind} ${keyOf(live.metadata)} cannot keep its Pods with another spec.selector. ` +
           'Give the old selector, or delete it by hand.',
@@ -110,8 +111,4 @@ export class Replacements {
   #keyOfCopy({ namespace, name }: ObjectKey, { primary }: Run): ObjectKey {
     return { namespace, name: `replacing-${digest(`${primary.metadata.uid} ${this.type.kind} ${name}`)}` };
   }
-}
-
-function selectorOf(object: object): unknown {
-  return 'spec' in object && isObject(object.spec) ? object.spec['selector'] : undefined;
 }

@@ -10,10 +10,12 @@ import {
   SECRETS_ANNOTATION,
   type SecretsRecord,
 } from '../../apply/marks.js';
+import { Secret } from '../../resource/built-in.js';
 import type { KubernetesObject } from '../../resource/object.js';
+import { isOfType } from '../../resource/resource-type.js';
 import type { DependentSpec } from '../../spec/specs.js';
 import { TerminalError } from '../../support/errors.js';
-import { canonical, digest, type JsonObject } from '../../support/json.js';
+import { canonical, digest } from '../../support/json.js';
 import type { ControllerHandle } from '../controller-handle.js';
 import type { Run } from '../runner.js';
 
@@ -90,20 +92,12 @@ function objectsOf({ class: type, name }: DependentSpec, { context }: Run): Kube
   return (value instanceof Map ? [...value.values()] : [value ?? []].flat()) as KubernetesObject[];
 }
 
-function isSecret({ apiVersion, kind }: KubernetesObject): boolean {
-  return apiVersion === 'v1' && kind === 'Secret';
-}
+const isSecret = (object: KubernetesObject): boolean => isOfType(Secret, object);
 
 /** It has no namespace, which a restore may change, and of a Secret only the name. */
 function publicText(object: KubernetesObject): string {
-  const {
-    apiVersion: _version,
-    metadata,
-    status: _status,
-    immutable: _immutable,
-    ...content
-  } = object as KubernetesObject & JsonObject;
-  return JSON.stringify([metadata.name, isSecret(object) ? object.kind : canonical(content)]);
+  const content = { ...object, apiVersion: undefined, metadata: undefined, status: undefined, immutable: undefined };
+  return JSON.stringify([object.metadata.name, isSecret(object) ? object.kind : canonical(content)]);
 }
 
 /**

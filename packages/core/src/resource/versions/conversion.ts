@@ -1,3 +1,4 @@
+import { unlessThrown } from '../../support/errors.js';
 import { digest, isObject, type JsonObject } from '../../support/json.js';
 import { customResourceDefinition } from '../crd.js';
 import { type DefinedResource, isDefined } from '../define-resource.js';
@@ -142,16 +143,10 @@ function convertBody(body: JsonObject, { from, to }: Hop, kept: readonly LostFie
   // A kept value is out of date if, with it, the object no longer converts back to what the user has written.
   const lostAnyway = new Set(plain.lost.map(({ path }) => JSON.stringify(path)));
   const restoring = (fields: readonly LostField[]): Outcome | undefined => {
-    try {
-      const outcome = outcomeOf(withRestored(plain.converted, fields, to.schema));
-      return outcome.lost.every(({ path }) => lostAnyway.has(JSON.stringify(path))) ? outcome : undefined;
-    } catch {
-      return undefined;
-    }
+    const outcome = unlessThrown(() => outcomeOf(withRestored(plain.converted, fields, to.schema)));
+    return outcome?.lost.every(({ path }) => lostAnyway.has(JSON.stringify(path))) ? outcome : undefined;
   };
-  const whole = restoring(kept);
-  if (whole) return whole;
-  return restoreMost(kept, restoring) ?? plain;
+  return restoring(kept) ?? restoreMost(kept, restoring) ?? plain;
 }
 
 /** Halves the list until the fields that are out of date stand alone, and restores the others. */

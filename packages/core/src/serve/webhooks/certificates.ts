@@ -1,5 +1,6 @@
 // Makes and reads the certificates of webhooks.
 import { createPrivateKey, KeyObject, randomUUID, webcrypto, X509Certificate } from 'node:crypto';
+import { unlessThrown } from '../../support/errors.js';
 import type { KeyPair } from './certificate-source.js';
 
 /** A serving certificate with the authorities that vouch for it. Times are milliseconds since 1970. */
@@ -60,11 +61,8 @@ export function readCredentials(
   const chain = certificatesIn(cert);
   const [leaf] = chain;
   if (!leaf) return 'tls.crt is not a certificate';
-  try {
-    if (!leaf.checkPrivateKey(createPrivateKey(key))) return 'tls.key does not belong to tls.crt';
-  } catch {
-    return 'tls.key is not a private key';
-  }
+  const isItsKey = unlessThrown(() => leaf.checkPrivateKey(createPrivateKey(key)));
+  if (!isItsKey) return isItsKey === false ? 'tls.key does not belong to tls.crt' : 'tls.key is not a private key';
   if (!leaf.checkHost(host, { subject: 'never' })) return `tls.crt is not for ${host}`;
   const [notBefore, notAfter] = [Date.parse(leaf.validFrom), Date.parse(leaf.validTo)];
   if (notAfter <= now) return 'tls.crt has expired';
@@ -82,11 +80,6 @@ export function authoritiesIn(bundle: string, now: number): string[] {
 }
 
 function certificatesIn(text: string): X509Certificate[] {
-  return (text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).flatMap((pem) => {
-    try {
-      return new X509Certificate(pem);
-    } catch {
-      return [];
-    }
-  });
+  const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  return blocks.flatMap((pem) => unlessThrown(() => new X509Certificate(pem)) ?? []);
 }

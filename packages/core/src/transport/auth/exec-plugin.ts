@@ -1,6 +1,7 @@
 // Runs a kubeconfig's exec credential plugin. client-node could, but it is costly to load and cannot end one that hangs.
 import { isatty } from 'node:tty';
-import { isObject } from '../../support/json.js';
+import { type Cancel, systemClock } from '../../support/clock.js';
+import { objectAt, parseJson } from '../../support/json.js';
 import type { ExecEntry, Target } from './kubeconfig.js';
 
 export interface Identity {
@@ -19,8 +20,6 @@ export interface ExecLimits {
 const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
 const LONGEST_OUTPUT = 1 << 20;
 const LONGEST_QUOTE = 1000;
-/** Node.js fires a longer timer at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** Keeps a plugin's answer until it expires or is forgotten. Callers share a run. */
 export class ExecPlugin {
@@ -67,10 +66,10 @@ async function run(exec: ExecEntry, info: string, { timeout, signal }: ExecLimit
   const child = spawn(command, args ?? [], { env, stdio: ['ignore', 'pipe', 'pipe'], signal, killSignal: 'SIGKILL' });
   let output = '';
   let complaint = '';
-  let timer: NodeJS.Timeout | undefined;
+  let cancelDeadline: Cancel | undefined;
   return new Promise<string>((resolve, reject) => {
     const fail = (why: string): void => reject(failure(exec, complaint.trim() ? `${why}: ${complaint.trim()}` : why));
-    timer = setTimeout(() => fail(`it was killed after ${timeout / 1000} s`), Math.min(timeout, LONGEST_TIMER));
+    cancelDeadline = systemClock.after(timeout, () => fail(`it was killed after ${timeout / 1000} s`));
     child.on('close', (code, killedBy) => (code === 0 ? resolve(output) : fail(`it ended with ${code ?? killedBy}`)));
     child.on('error', ({ code, message }: NodeJS.ErrnoException) => {
       fail(code === 'ENOENT' ? `it is not installed${installHint ? `. ${installHint}` : ''}` : message);
@@ -84,7 +83,7 @@ async function run(exec: ExecEntry, info: string, { timeout, signal }: ExecLimit
       if (isatty(2)) process.stderr.write(text);
     });
   }).finally(() => {
-    clearTimeout(timer);
+    cancelDeadline?.();
     child.kill('SIGKILL');
     // The plugin's own children may hold the pipes open.
     child.stdout.destroy();
@@ -93,14 +92,10 @@ async function run(exec: ExecEntry, info: string, { timeout, signal }: ExecLimit
 }
 
 function parseAnswer(exec: ExecEntry, output: string): { identity: Identity; expires: number } {
-  let answer: unknown;
-  try {
-    answer = JSON.parse(output);
-  } catch {
-    // The parser's message quotes the output, so the cause is not kept.
-    throw failure(exec, 'its output is not JSON');
-  }
-  const status = isObject(answer) && isObject(answer['status']) ? answer['status'] : {};
+  const answer = parseJson(output);
+  // The parser's own message would quote the output.
+  if (answer === undefined) throw failure(exec, 'its output is not JSON');
+  const status = objectAt(answer, ['status']) ?? {};
   const text = (field: string) => (typeof status[field] === 'string' && status[field]) || undefined;
   const identity = { token: text('token'), cert: text('clientCertificateData'), key: text('clientKeyData') };
   if (!identity.token && !identity.cert) throw failure(exec, 'it gave no token and no certificate');

@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { messageOf, StartupError } from '../../support/errors.js';
+import { isObject } from '../../support/json.js';
 
 /** What Tender uses of client-node's `KubeConfig`. That class has private members, so no other version's would fit it. */
 export interface KubeConfigLike {
@@ -141,7 +142,7 @@ async function readOne(path: string): Promise<KubeconfigFile> {
     users: content.users ?? [],
     contexts: content.contexts ?? [],
   };
-  if (!isMap(content) || ![file.clusters, file.users, file.contexts].every(isListOfMaps)) {
+  if (!isObject(content) || ![file.clusters, file.users, file.contexts].every(isListOfMaps)) {
     throw new StartupError(
       `${path} is not a kubeconfig: it should be UTF-8 YAML that lists clusters, users and contexts.`,
     );
@@ -150,12 +151,8 @@ async function readOne(path: string): Promise<KubeconfigFile> {
   return file;
 }
 
-function isMap(value: unknown): boolean {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 function isListOfMaps(value: unknown): boolean {
-  return Array.isArray(value) && value.every(isMap);
+  return Array.isArray(value) && value.every(isObject);
 }
 
 function anchorPaths({ clusters, users }: KubeconfigFile, folder: string): void {

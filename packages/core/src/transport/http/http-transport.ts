@@ -1,7 +1,7 @@
+import { abortable } from '../../support/abort.js';
 import { systemClock } from '../../support/clock.js';
 import { messageOf } from '../../support/errors.js';
 import type { Logger } from '../../telemetry/logger.js';
-import { abortable } from '../abort.js';
 import { ConnectionError, type FailureStatus, hasCode } from '../errors.js';
 import { connectionError, oneLine, refusal } from '../failures.js';
 import { Http1, JSON_TYPE, StaleSocketError, type Reply } from './http1.js';

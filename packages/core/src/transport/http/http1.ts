@@ -1,10 +1,10 @@
 import { constants } from 'node:buffer';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { gunzip } from 'node:zlib';
+import { onAbort } from '../../support/abort.js';
 import { systemClock } from '../../support/clock.js';
 import { InProgress } from '../../support/in-progress.js';
 import { isSdkInstalled } from '../../telemetry/tracing.js';
-import { onAbort } from '../abort.js';
 import { ConnectionError } from '../errors.js';
 import { connectionError } from '../failures.js';
 import { callByAgent, open } from './agent-call.js';

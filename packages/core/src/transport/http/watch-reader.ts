@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
+import { onAbort } from '../../support/abort.js';
 import { systemClock, type Cancel } from '../../support/clock.js';
-import { onAbort } from '../abort.js';
 import { connectionError, refusal } from '../failures.js';
 import type { WatchRequest } from '../transport.js';
 

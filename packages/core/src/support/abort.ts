@@ -1,5 +1,5 @@
-import type { Cancel } from '../support/clock.js';
-import { InProgress } from '../support/in-progress.js';
+import type { Cancel } from './clock.js';
+import { InProgress } from './in-progress.js';
 
 const actionsBySignal = new WeakMap<AbortSignal, InProgress<() => void>>();
 
