@@ -26,7 +26,7 @@ export interface RunRecord {
   }[];
   readonly actions: readonly Action[];
   /** The timer that it set. */
-  readonly next: NextRun | undefined;
+  readonly next: { readonly reason: string; readonly milliseconds: number } | undefined;
 }
 
 export interface NextRun {

@@ -6,7 +6,7 @@ import { messageOf } from '../support/errors.js';
 import { InProgress } from '../support/in-progress.js';
 import type { WorkQueue } from '../support/work-queue.js';
 import { markSpanFailed } from '../telemetry/tracing.js';
-import { History, type RunRecord } from './history.js';
+import { History, type NextRun, type RunRecord } from './history.js';
 import type { RunResult } from './run/reconciliation.js';
 import type { RunState } from './run/run-state.js';
 import { OutdatedCrdError } from './run/status-schema.js';
@@ -61,7 +61,7 @@ export class RunReporter {
   }
 
   /** Gives the function to call at the run's end. */
-  started(run: RunState, waited: number): (result: RunResult, next: RunRecord['next']) => void {
+  started(run: RunState, waited: number): (result: RunResult, next: NextRun | undefined) => void {
     const start = systemClock.now();
     const remove = this.active.add({ run, start });
     this.controller.operator.metrics.queueTime.observe(this.#queue, waited / 1000);
@@ -78,7 +78,7 @@ export class RunReporter {
     );
   }
 
-  #ended(run: RunState, result: RunResult, next: RunRecord['next'], milliseconds: number): void {
+  #ended(run: RunState, result: RunResult, next: NextRun | undefined, milliseconds: number): void {
     this.#count(result, next, milliseconds / 1000);
     this.#log(run, result, next, milliseconds);
     const { failure, waiting, aborted } = result;
@@ -114,7 +114,7 @@ export class RunReporter {
     this.preview?.onRun(this.controller.spec, run.key, record);
   }
 
-  #count({ failure, aborted, rescheduleAfter }: RunResult, next: RunRecord['next'], seconds: number): void {
+  #count({ failure, aborted, rescheduleAfter }: RunResult, next: NextRun | undefined, seconds: number): void {
     const { metrics } = this.controller.operator;
     const finished = rescheduleAfter === undefined ? 'success' : 'requeue_after';
     const result = failure ? 'error' : aborted ? 'aborted' : finished;
@@ -126,7 +126,7 @@ export class RunReporter {
     if (next?.reason === 'retry') metrics.queueRetries.inc(this.#queue);
   }
 
-  #log(run: RunState, { failure, waiting, aborted }: RunResult, next: RunRecord['next'], milliseconds: number): void {
+  #log(run: RunState, { failure, waiting, aborted }: RunResult, next: NextRun | undefined, milliseconds: number): void {
     const level = run.actions.length > 0 ? 'info' : 'debug';
     if (this.controller.log.isEnabled(level)) {
       const actions = run.actions.slice(0, ACTIONS_PER_LINE).map(describeAction);

@@ -27,6 +27,8 @@ export interface Run {
   /** Marks this run's writes, so that their echoes do not trigger it. */
   readonly writerId: string;
   readonly signal: AbortSignal;
+  /** Its writes are dry runs, for `tender plan`. */
+  readonly isPreview: boolean;
   /** Set when what the run has read may lack an object, so that nothing is deleted for want of it. */
   readonly unknownInput: Unknown | undefined;
   /** Sets `unknownInput`, unless the primary is being deleted: its dependents then go whatever it reads. */

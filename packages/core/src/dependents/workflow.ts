@@ -95,7 +95,7 @@ export class Workflow {
     await Promise.all(started.values());
   }
 
-  /** Runs one dependent's task in a span, and puts its result or its failure in the run.ledger. */
+  /** Runs one dependent's task in a span, and puts its result or its failure in the ledger. */
   #record(stage: Stage, run: WorkflowRun, task: () => Promise<Entry>): Promise<void> {
     const { spec } = stage;
     return traced(

@@ -1,6 +1,6 @@
 // zod's own JSON Schema omits some checks, and describes some inputs too narrowly. This marks both.
 import { isDeepStrictEqual } from 'node:util';
-import { clone, safeParse, toJSONSchema } from 'zod/v4/core';
+import { clone, safeParse, toJSONSchema, type $ZodCheck, type $ZodType, type $ZodTypes } from 'zod/v4/core';
 import { unlessThrown } from '../support/errors.js';
 import type { Schema } from './json-schema.js';
 

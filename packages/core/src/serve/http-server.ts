@@ -6,18 +6,13 @@ import { messageOf, StartupError } from '../support/errors.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { Explanation } from './explanation.js';
 import type { Component } from '../support/component.js';
+import { json, readiness, type Reply, text } from './reply.js';
 
 export interface Endpoints {
   readonly metrics: Metrics;
   problems(): string[];
   kinds(): string[];
   explain(kind: string, key: ObjectKey): Explanation[];
-}
-
-interface Reply {
-  readonly status: number;
-  readonly body: string;
-  readonly type?: string;
 }
 
 /** /healthz, /readyz and /metrics, and /explain for callers on loopback. */
@@ -31,7 +26,7 @@ export class HttpServer implements Component {
   ) {
     this.#server = createServer((request, response) => {
       void route(request, endpoints)
-        .catch((): Reply => ({ status: 500, body: 'internal error\n' }))
+        .catch(() => text(500, 'internal error'))
         .then(({ status, body, type = 'text/plain; charset=utf-8' }) => {
           response.writeHead(status, { 'content-type': type, 'x-content-type-options': 'nosniff' }).end(body);
         });
@@ -58,35 +53,30 @@ export class HttpServer implements Component {
 }
 
 async function route(request: IncomingMessage, endpoints: Endpoints): Promise<Reply> {
-  if (request.method !== 'GET' && request.method !== 'HEAD') return { status: 405, body: 'only GET is served\n' };
+  if (request.method !== 'GET' && request.method !== 'HEAD') return text(405, 'only GET is served');
   // Joined as text: against a base, a path that starts with two slashes would be read as a host.
   const { pathname, searchParams } = new URL(`http://localhost${request.url}`);
   switch (pathname) {
     case '/healthz':
-      return { status: 200, body: 'ok\n' };
-    case '/readyz': {
-      const problems = endpoints.problems();
-      return problems.length === 0 ? { status: 200, body: 'ok\n' } : { status: 503, body: `${problems.join('\n')}\n` };
-    }
+      return text(200, 'ok');
+    case '/readyz':
+      return readiness(endpoints.problems());
     case '/metrics':
       return { status: 200, body: await endpoints.metrics.scrape(), type: endpoints.metrics.contentType };
     case '/explain':
       return isFromLoopback(request)
         ? explanation(searchParams, endpoints)
-        : { status: 403, body: '/explain is served on loopback only. Use kubectl port-forward.\n' };
+        : text(403, '/explain is served on loopback only. Use kubectl port-forward.');
     default:
-      return { status: 404, body: 'not found. There are /healthz, /readyz and /metrics.\n' };
+      return text(404, 'not found. There are /healthz, /readyz and /metrics.');
   }
 }
 
 function explanation(query: URLSearchParams, endpoints: Endpoints): Reply {
   const key = { name: query.get('name') ?? '', namespace: query.get('namespace') ?? 'default' };
   const explanations = endpoints.explain(query.get('kind') ?? '', key);
-  if (explanations.length > 0) return { status: 200, body: JSON.stringify(explanations), type: 'application/json' };
-  return {
-    status: 404,
-    body: `This operator does not reconcile that kind. Its kinds are: ${endpoints.kinds().join(', ')}.\n`,
-  };
+  if (explanations.length > 0) return json(explanations);
+  return text(404, `This operator does not reconcile that kind. Its kinds are: ${endpoints.kinds().join(', ')}.`);
 }
 
 /** The Host header too, since a mesh's sidecar, or a web page through DNS rebinding, also connects from loopback. */

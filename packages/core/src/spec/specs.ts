@@ -45,11 +45,16 @@ export interface ControllerSpec extends Given<typeof CONTROLLER_OPTIONS, 'finali
   readonly dependents: readonly DependentSpec[];
 }
 
-export interface OperatorSpec extends ValuesOf<typeof OPERATOR_OPTIONS> {
+type OperatorValues = ValuesOf<typeof OPERATOR_OPTIONS>;
+
+export interface OperatorSpec extends Omit<OperatorValues, 'client'> {
   /** A DNS label. It is the field manager, and the value of our label on what we write. */
   readonly name: string;
   readonly profile: string | undefined;
-  readonly leaderElection: ValuesOf<typeof OPERATOR_OPTIONS>['leaderElection'] & { readonly name: string };
+  readonly leaderElection: OperatorValues['leaderElection'] & { readonly name: string };
+  readonly client: Omit<OperatorValues['client'], 'requestsPerSecond'> & {
+    readonly requestsPerSecond?: number | undefined;
+  };
   readonly webhooks: WebhookServerSpec;
   /** The settings that the user's services take. */
   readonly settings: SettingsInstances;

@@ -66,7 +66,7 @@ export class BundlePart {
     const going = unwanted().find(
       (each) => each.metadata.deletionTimestamp && objects.isWritten(each) && this.#isDeletable(each, run),
     );
-    if (!going || this.controller.cluster.client.isPreview) return items;
+    if (!going || run.isPreview) return items;
     const subject = `${this.type.kind} ${keyOf(going.metadata)}`;
     return [...items, { subject, waiting: `${subject} is being deleted` }];
   }

@@ -34,7 +34,7 @@ export class BundleRunner implements Runner {
 
   constructor(
     private readonly wired: WiredDependent,
-    private readonly controller: ControllerHandle,
+    controller: ControllerHandle,
   ) {
     const { spec, kinds } = wired;
     const dependent = wired.instance as BundleDependent<KubernetesObject>;
@@ -59,7 +59,7 @@ export class BundleRunner implements Runner {
     if (!isWhole) {
       const step = summarise(results, await this.#knownAfter(results, run));
       // `plan` lists a skipped dependent among what it cannot foresee.
-      const isUnforeseen = this.controller.cluster.client.isPreview && !step.error;
+      const isUnforeseen = run.isPreview && !step.error;
       return isUnforeseen ? { ...step, outcome: 'skipped' } : step;
     }
     const objects = results.flatMap(({ object }) => object ?? []);
@@ -105,7 +105,7 @@ export class BundleRunner implements Runner {
       if (![NAMESPACES, CRDS].includes(qualifiedName(type))) continue;
       if (written.some(({ object, error }) => error || !object)) break;
       for (const { subject, action, object } of written) {
-        if (!this.controller.cluster.client.isPreview || action !== 'created' || type.kind !== 'Namespace') continue;
+        if (!run.isPreview || action !== 'created' || type.kind !== 'Namespace') continue;
         unstored.add(object?.metadata.name);
         if (items.some(({ target }) => target.namespace === object?.metadata.name))
           results.push({ subject, waiting: `${subject} does not exist yet` });

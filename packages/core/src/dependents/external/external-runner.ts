@@ -133,7 +133,7 @@ export class ExternalRunner implements Runner {
     const items = await this.#each(extras, run, (name) => this.#delete(name, actual[name], call, run));
     // An input that is unknown may lack these items, so their recorded ids must stay too.
     if (run.unknownInput) return items;
-    const after = extras.length === 0 || this.controller.cluster.client.isPreview ? {} : await this.#system.fetch(call);
+    const after = extras.length === 0 || run.isPreview ? {} : await this.#system.fetch(call);
     for (const name of extras) {
       if (Object.hasOwn(after, name)) setOwn(actual, name, after[name]);
       else delete actual[name];
@@ -170,8 +170,7 @@ export class ExternalRunner implements Runner {
   async #apply(name: string, desired: unknown, actual: Record<string, unknown>, call: Call, run: Run) {
     const before = own(actual, name);
     const matches = before !== undefined && this.#system.matches(before, desired);
-    if (!matches && this.#mayWrite(call, run))
-      setOwn(actual, name, await this.#system.apply(name, desired, before, call));
+    if (!matches && this.#mayWrite(run)) setOwn(actual, name, await this.#system.apply(name, desired, before, call));
     const after = own(actual, name);
     const id = after === undefined ? undefined : this.#system.idOf(after);
     if (id !== undefined && (id !== own(call.ids, name) || this.#ids.needsRecord(run, name)))
@@ -186,9 +185,9 @@ export class ExternalRunner implements Runner {
   }
 
   /** Throws once the lease is lost, as a write to the cluster would. In a preview it gives false. */
-  #mayWrite({ signal }: Call, { writerId }: Run): boolean {
-    signal.throwIfAborted();
-    this.controller.cluster.client.assertMayWrite(writerId);
-    return !this.controller.cluster.client.isPreview;
+  #mayWrite(run: Run): boolean {
+    run.signal.throwIfAborted();
+    this.controller.cluster.client.assertMayWrite(run.writerId);
+    return !run.isPreview;
   }
 }

@@ -55,7 +55,7 @@ export class OnceRunner implements Runner {
       if (!isOver) return { outcome: 'skipped', value: existing, waiting: ofEarlierRound(existing, 'has not ended') };
       const removal = await this.#owned.remove(run, false);
       if (removal.error || removal.waiting) return removal;
-      if (this.controller.cluster.client.isPreview) return { ...removal, waiting: 'it is being made anew' };
+      if (run.isPreview) return { ...removal, waiting: 'it is being made anew' };
     }
     const step = await this.#owned.reconcile(run);
     if (step.error || step.waiting || step.value instanceof Unknown) return step;

@@ -138,7 +138,7 @@ export class OwnedRunner implements Runner {
     const unwanted = [...this.#objects.markedFor(run), ...strays];
     if (unwanted.length === 0) return { outcome: 'skipped', value: this.#valueOf([]) };
     const items = await this.#objects.delete(unwanted, run);
-    const left = this.controller.cluster.client.isPreview ? [] : this.#objects.writtenFor(run);
+    const left = run.isPreview ? [] : this.#objects.writtenFor(run);
     const step = summarise(items, this.#valueOf(left));
     const waiting = left[0] && `${this.type.kind} ${keyOf(left[0].metadata)} is being deleted`;
     return { ...step, outcome: step.outcome === 'unchanged' ? 'skipped' : step.outcome, waiting };
@@ -201,7 +201,7 @@ export class OwnedRunner implements Runner {
         if (isLast || !isConflict(error)) throw error;
       });
       const reported = result ? report(result, spec.name, run, this.controller) : undefined;
-      const isRemade = reported?.action === 'deleted' && !isLast && !this.controller.cluster.client.isPreview;
+      const isRemade = reported?.action === 'deleted' && !isLast && !run.isPreview;
       if (this.#replacements && reported?.object) await this.#replacements.discardCopy(reported.object, run);
       if (reported && !isRemade) return reported;
       isUnseen = !shown;

@@ -79,7 +79,7 @@ export class Replacements {
 
   /** Deletes the copy of an object that exists. Each process looks once, since a crash may have left one. */
   async discardCopy({ metadata }: KubernetesObject, run: Run): Promise<void> {
-    if (this.#withoutCopy.get(keyOf(metadata)) || run.unknownInput || this.controller.cluster.client.isPreview) return;
+    if (this.#withoutCopy.get(keyOf(metadata)) || run.unknownInput || run.isPreview) return;
     const copy = await this.#read(metadata, run);
     if (copy) await this.controller.operator.deletions.deleteObject(ControllerRevision, copy, run);
     this.#withoutCopy.set(keyOf(metadata), true);

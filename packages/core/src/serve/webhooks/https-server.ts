@@ -8,6 +8,7 @@ import { messageOf, StartupError } from '../../support/errors.js';
 import { parseJson } from '../../support/json.js';
 import type { Logger } from '../../telemetry/logger.js';
 import type { WebhookSeries } from '../../telemetry/metrics.js';
+import { json, readiness, type Reply, text } from '../reply.js';
 import type { KeyPair } from './certificate-source.js';
 import { type Endpoint, MalformedReview } from './review.js';
 
@@ -15,14 +16,6 @@ import { type Endpoint, MalformedReview } from './review.js';
 const KEEP_ALIVE = 120_000;
 /** The API server waits no longer for any webhook. */
 const LONGEST_CALL = 30_000;
-
-interface Reply {
-  readonly status: number;
-  readonly body: string;
-  readonly type?: string;
-}
-
-const text = (status: number, message: string): Reply => ({ status, body: `${message}\n` });
 
 /** Carries reviews between the API server and the endpoints. Until it has a certificate, handshakes fail. */
 export class HttpsServer {
@@ -87,10 +80,7 @@ export class HttpsServer {
 
   async #route(request: IncomingMessage): Promise<Reply> {
     const [webhook = '', query] = (request.url ?? '').split('?');
-    if (webhook === WEBHOOKS_READY_PATH) {
-      const problems = this.problems();
-      return problems.length === 0 ? text(200, 'ok') : text(503, problems.join('\n'));
-    }
+    if (webhook === WEBHOOKS_READY_PATH) return readiness(this.problems());
     const endpoint = this.endpoints.get(webhook);
     if (!endpoint) return text(404, 'this operator has no such webhook');
     const { requests, latency, inFlight } = this.series;
@@ -114,8 +104,7 @@ async function review(request: IncomingMessage, endpoint: Endpoint, timeout: num
     return text(415, 'the content type must be application/json');
   const body = await readBody(request, endpoint.sizeLimit);
   if (!body) return text(413, `a review may have at most ${endpoint.sizeLimit / 2 ** 20} MiB`);
-  const answer = await endpoint.answer(parseJson(body.toString()), timeout);
-  return { status: 200, body: JSON.stringify(answer), type: 'application/json' };
+  return json(await endpoint.answer(parseJson(body.toString()), timeout));
 }
 
 /** Nothing, as soon as the body is known to be past the limit. */
