@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -28,7 +29,8 @@ export function installDotI(): Promise<string> {
 }
 
 const BUNDLED_WEBPAGE = join(ROOT, 'node_modules/.cache/webpage-bundle/main.mjs');
-const DOCKERFILE_FLAGS = ['--max-semi-space-size=8'];
+const DOCKERFILE = readFileSync(join(ROOT, 'packages/cli/templates/Dockerfile.tmpl'), 'utf8');
+const DOCKERFILE_FLAGS = /^CMD .*/m.exec(DOCKERFILE)?.[0].match(/--[^"]+/g) ?? [];
 
 export async function bundleWebpage(): Promise<void> {
   await writeBundle(join(ROOT, 'samples/webpage/dist/main.js'), { out: dirname(BUNDLED_WEBPAGE) });
