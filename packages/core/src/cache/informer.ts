@@ -3,7 +3,7 @@ import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../trans
 import { collectionPath, query } from '../client/paths.js';
 import { PAGE_SIZE, type ServerClient } from '../client/server-client.js';
 import { formatFieldSelector } from '../resource/field-selector.js';
-import { formatSelector, matchesSelector, type Requirement } from '../resource/label-selector.js';
+import { formatSelector } from '../resource/label-selector.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { backoffDelay } from '../support/backoff.js';
@@ -11,7 +11,7 @@ import { pause, systemClock } from '../support/clock.js';
 import { isPastNestingLimit } from '../support/nesting.js';
 import type { Logger } from '../telemetry/logger.js';
 import { compact } from './compact.js';
-import { describeProblem, describeScope, type Selection, type ShareListener } from './selection.js';
+import { type AddedPart, describeProblem, describeScope, type Selection, type ShareListener } from './selection.js';
 import { type Change, hasOrder, isNewer, Store } from './store.js';
 
 /** `loaded` is part of a cache's first filling, and `dropped` is no longer watched: neither is a change on the server. */
@@ -59,7 +59,7 @@ export class Informer implements ShareListener {
   /** Ends the present watch, or the wait before the next. */
   #interruption = new AbortController();
   /** Each waits for a list that starts after it was added. */
-  readonly #awaitingList: { readonly added: readonly Requirement[]; readonly resolve: () => void }[] = [];
+  readonly #awaitingList: { readonly added: AddedPart | undefined; readonly resolve: () => void }[] = [];
   #hasBeenFilled = false;
   #watchedSince = Infinity;
   /** Zero asks for all in one reply. */
@@ -84,7 +84,7 @@ export class Informer implements ShareListener {
     if (this.state === 'absent') this.#interruption.abort();
   }
 
-  onShareGrown(added: readonly Requirement[]): Promise<void> {
+  onShareGrown(added?: AddedPart): Promise<void> {
     this.#interruption.abort();
     return new Promise((resolve) => this.#awaitingList.push({ added, resolve }));
   }
@@ -171,10 +171,11 @@ export class Informer implements ShareListener {
   async #listAddedParts(): Promise<boolean> {
     for (let first; (first = this.#awaitingList[0]); this.#awaitingList.shift()?.resolve()) {
       const { added } = first;
-      if (added.length === 0 || !hasOrder(this.store.position)) return false;
+      if (!added || !hasOrder(this.store.position)) return false;
       let version = '';
+      this.store.beginList();
       try {
-        for await (const { items, metadata } of this.#pages(PAGE_SIZE, this.#selectors(added))) {
+        for await (const { items, metadata } of this.#pages(PAGE_SIZE, this.#selectors(added.requirements))) {
           for (const item of items) if (this.#admits(item)) this.store.listedInPart(item);
           version = metadata.resourceVersion;
         }
@@ -183,7 +184,7 @@ export class Informer implements ShareListener {
         return false;
       }
       if (isNewer(this.store.position, version)) return false;
-      this.store.endPartList(version, ({ metadata }) => matchesSelector(added, metadata.labels));
+      this.store.endPartList(version, added.covers);
     }
     return true;
   }

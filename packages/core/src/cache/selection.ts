@@ -27,9 +27,17 @@ export interface Share {
   admits(object: KubernetesObject): boolean;
 }
 
+/** What a share has gained, where the server can select it. */
+export interface AddedPart {
+  /** They may select more. */
+  readonly requirements: readonly Requirement[];
+  /** Whether the object is one that the watch has left out so far. */
+  readonly covers: (object: KubernetesObject) => boolean;
+}
+
 export interface ShareListener {
-  /** `added` selects the added objects. Resolves when they have been listed, or the cache has been marked as failed. */
-  onShareGrown(added: readonly Requirement[]): Promise<void>;
+  /** Resolves when the added objects have been listed, or the cache has been marked as failed. */
+  onShareGrown(added?: AddedPart): Promise<void>;
   onShareShrunk(): void;
 }
 

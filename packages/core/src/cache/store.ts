@@ -98,11 +98,19 @@ export class Store {
 
   /** An object from a list of a part that the watch has not covered so far. */
   listedInPart(object: KubernetesObject): void {
-    this.#receive(keyOf(object.metadata), { version: object.metadata.resourceVersion, object, overrides: false });
+    const key = keyOf(object.metadata);
+    this.#listing?.seen.add(key);
+    this.#receive(key, { version: object.metadata.resourceVersion, object, overrides: false });
   }
 
   /** The position stays, so the widened watch tells of the part's past too, up to this version. */
   endPartList(version: string, covers: (object: KubernetesObject) => boolean): void {
+    // What is left from an earlier time with this part has had no watch since.
+    const held = [...this.#held.values()].flatMap(({ updates }) => updates.flatMap(({ object }) => object ?? []));
+    for (const key of [...this.#objects.values(), ...held].filter(covers).map(({ metadata }) => keyOf(metadata))) {
+      if (!this.#listing?.seen.has(key)) this.#receive(key, { version, object: undefined, overrides: false });
+    }
+    this.#listing = undefined;
     this.#partLists.push({ version, covers });
   }
 

@@ -104,6 +104,7 @@ class World {
   }
 
   *#listPart(key: string): Generator {
+    this.store.beginList();
     const [object, version] = [this.server.get(key), this.#events.length];
     this.#partListedAt = version;
     yield;
@@ -206,6 +207,18 @@ test('an echo that beats its reply is ours, and the changes around it are not', 
   store.observe(objectAt('a', 'x', 3), 'us');
   store.release('a');
   expect(reports).toEqual([2, 3, 4].map((version) => ['a', version, version === 3 ? 'us' : undefined]));
+});
+
+test('a list of an added part removes what an earlier time with that part has left, and nothing newer or outside it', () => {
+  const { store } = storeWith(objectAt('kept', 'k', 1), objectAt('left', 'l', 2), objectAt('outside', 'o', 3));
+  store.hold('held');
+  store.watched('ADDED', objectAt('held', 'h', 4));
+  store.beginList();
+  store.observe(objectAt('newer', 'n', 10));
+  store.listedInPart(objectAt('kept', 'k', 1));
+  store.endPartList('9', ({ metadata }) => metadata.name !== 'outside');
+  store.release('held');
+  expect([...store.objects.keys()].sort()).toEqual(['kept', 'newer', 'outside']);
 });
 
 test('after a restore of etcd, a list wins over newer versions', () => {

@@ -88,6 +88,26 @@ test('a replica that gains buckets lists only their dependents, and then sees ch
     for (const name of NAMES) await t.waitFor(ConfigMap, name, ({ data }) => data?.['size'] === '1');
   }));
 
+test('an object with no owner that was deleted while its bucket was elsewhere is gone when the bucket returns', () =>
+  withWidgets({}, { dependents, kit: { config: sharded() } }, async (t) => {
+    const labels = { 'kube-tender/operator': 'widgets', 'kube-tender/bucket': '255' };
+    const cached = (name: string) =>
+      t.runtime.assembly.cluster.caches.informers.some(({ store }) => store.objects.has(`${t.namespace}/${name}`));
+    await untilHolding(t, 256);
+    await t.apply(ConfigMap, 'orphan', { metadata: { labels } });
+    await eventually(() => expect(cached('orphan')).toBe(true));
+    await withPeer(t, sharded(), async (peer) => {
+      await untilHolding(peer, 128);
+      await t.delete(ConfigMap, 'orphan');
+      // This moves the watch past the deletion.
+      await t.apply(ConfigMap, 'later', { metadata: { labels: { ...labels, 'kube-tender/bucket': '0' } } });
+      await eventually(() => expect(cached('later')).toBe(true));
+      await peer.stop();
+    });
+    await untilHolding(t, 256);
+    expect([cached('orphan'), cached('later')]).toEqual([false, true]);
+  }));
+
 test("a crashed replica's primaries go to the others", () =>
   withWidgets({}, { dependents, kit: { replicas: 2, config: { leaderElection: SHORT } } }, async (t) => {
     await putAll(t);

@@ -29,9 +29,11 @@ export class CachedBuckets {
     const divided = withoutLeaderBucket(buckets);
     if (divided.length === 0) return;
     for (const bucket of divided) this.#buckets.add(bucket);
-    const added = selecting(new Set(divided));
+    const labels = new Set<string | undefined>(divided.map(String));
+    const covers = ({ metadata }: KubernetesObject) => labels.has(metadata.labels?.[BUCKET_LABEL]);
+    const added = { requirements: selecting(new Set(divided)), covers };
     await Promise.all([
-      ...[...this.primaries.listeners].map((listener) => listener.onShareGrown([])),
+      ...[...this.primaries.listeners].map((listener) => listener.onShareGrown()),
       ...[...this.dependents.listeners].map((listener) => listener.onShareGrown(added)),
     ]);
   }
