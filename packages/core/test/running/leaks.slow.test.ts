@@ -69,7 +69,7 @@ test(
         await patiently(async () => expect(await t.list(Widget)).toHaveLength(0));
         return (await measure()).bytes;
       };
-      // The first round compiles the code and fills the history, which is bounded.
+      // The first round loads the code and fills the history, which is bounded.
       const warm = await createAndDelete('warm', 1000);
       // V8 may keep a grown hash table for a round. A leak shows in every round.
       const rounds = [await createAndDelete('first', 2000), await createAndDelete('second', 2000)];
