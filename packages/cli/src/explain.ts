@@ -17,7 +17,9 @@ export async function explain(words: readonly string[], { namespace, port, outpu
     throw new Error('Name one resource as <kind>/<name>, such as webpage/home. Give its namespace with -n.');
   const explanations = await ask(port, new URLSearchParams({ kind, namespace, name }));
   print(output === 'text' ? explanations.map(explanationText).join('\n\n') : dataText(explanations, output));
-  return explanations.some(({ isWatched, runs }) => isWatched || runs.length > 0) ? 0 : 1;
+  const isKnown = ({ isWatched, runs, placement }: Explanation) =>
+    (isWatched || runs.length > 0) && placement?.isHere !== false;
+  return explanations.some(isKnown) ? 0 : 1;
 }
 
 async function ask(port: number, query: URLSearchParams): Promise<Explanation[]> {

@@ -40,6 +40,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
   const placement = controller.claim.placementOf?.(resource);
+  const isHere = controller.mayRun(resource);
 
   return {
     controller: controller.spec.name,
@@ -48,9 +49,10 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     isWatched: primary !== undefined,
     isPaused: primary !== undefined && isPausedFor(controller.spec, primary),
     isLeader,
-    ...(placement && { placement: { ...placement, isHere: controller.mayRun(resource) } }),
+    ...(placement && { placement: { ...placement, isHere } }),
     conditions: primary ? conditionsIn(primary) : [],
-    problems: [...controller.problems(), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
-    runs: controller.history.of(resource),
+    problems: [...new Set(controller.problems()), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
+    // A former holder's runs would pass for the latest.
+    runs: placement && !isHere ? [] : controller.history.of(resource),
   };
 }
