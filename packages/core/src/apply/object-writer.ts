@@ -25,7 +25,7 @@ import {
   runsPods,
 } from './kind-rules.js';
 import { HASH_ANNOTATION, markOf } from './marks.js';
-import { hasOwnership, type Ownership, ownershipPatch } from './ownership.js';
+import { hasOwnership, type Ownership, ownershipPatch, withBucketOf } from './ownership.js';
 import { type Change, isConflict, RefusedChange, type Target } from './refusals.js';
 
 export { isConflict };
@@ -138,14 +138,15 @@ export class ObjectWriter {
     const lastHash = isSecret
       ? this.#lastWrites.get(keyOf(live.metadata))?.hash
       : live.metadata.annotations?.[HASH_ANNOTATION];
+    const compared = () => ({ ...plan, ownership: withBucketOf(live, ownership) });
     let path: FieldPath | undefined;
-    if (isSecret) path = findDifference(this.#marked(plan), live, manager);
+    if (isSecret) path = findDifference(this.#marked(compared()), live, manager);
     else if (lastHash === hash) path = findDrift(state, live, manager);
     const byDefault = !path && (isSecret || lastHash === hash);
 
     let matches = byDefault;
     if (matcher === 'dry-run') {
-      path = await this.#differenceByDryRun(plan, live, caller);
+      path = await this.#differenceByDryRun(compared(), live, caller);
       matches = !path;
     } else if (matcher?.matches) {
       matches = await matcher.matches(live, state as Desired<KubernetesObject>, () => byDefault);

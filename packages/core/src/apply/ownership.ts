@@ -77,6 +77,13 @@ export function hasOwnership({ metadata }: KubernetesObject, ownership: Ownershi
   return ownership.references.every(({ uid }) => uids.has(uid)) && !ownership.formerOwners.some((uid) => uids.has(uid));
 }
 
+/** For comparing whole objects, where a bucket label that is missing or not needed must not count as a difference. */
+export function withBucketOf({ metadata }: KubernetesObject, ownership: Ownership): Ownership {
+  const { [BUCKET_LABEL]: _wanted, ...labels } = ownership.labels;
+  const bucket = metadata.labels?.[BUCKET_LABEL];
+  return { ...ownership, labels: bucket === undefined ? labels : { ...labels, [BUCKET_LABEL]: bucket } };
+}
+
 /** The merge patch that sets the ownership and nothing else. */
 export function ownershipPatch({ metadata }: KubernetesObject, ownership: Ownership): object {
   const replaced = new Set([...ownership.formerOwners, ...ownership.references.map(({ uid }) => uid)]);

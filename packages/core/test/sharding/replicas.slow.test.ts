@@ -4,6 +4,7 @@ import {
   type Context,
   Dependent,
   ExternalDependent,
+  KubernetesDependent,
   ReadOnlyDependent,
   SharedDependent,
   UpdateControl,
@@ -106,6 +107,17 @@ test('an object with no owner that was deleted while its bucket was elsewhere is
     });
     await untilHolding(t, 256);
     expect([cached('orphan'), cached('later')]).toEqual([false, true]);
+  }));
+
+test('a former holder explains a primary with no runs of its own', () =>
+  withWidgets({}, { dependents, kit: { config: sharded() } }, async (t) => {
+    await putAll(t);
+    await withPeer(t, sharded(), async (peer) => {
+      await untilHolding(peer, 128);
+      const explained = NAMES.map((name) => t.explain(Widget, name)[0]);
+      expect(explained.map(({ runs }) => runs.length > 0)).toEqual(explained.map(({ placement }) => placement.isHere));
+      expect(heldBy(t).length).toBeLessThan(NAMES.length);
+    });
   }));
 
 test("a crashed replica's primaries go to the others", () =>
@@ -234,37 +246,52 @@ test('a former leader that has joined again writes no shared object', () => {
   });
 });
 
-test('a rollout that switches sharding on and off never has both at work, and rewrites nothing', () => {
-  const unsharded = { leaderElection: { ...LONG, enabled: true } };
-  return withWidgets({}, { dependents, kit: { config: unsharded } }, async (old, oldRuns) => {
-    await putAll(old);
-    await old.settled();
-    await withPeer(old, sharded(), async (next, runs) => {
-      await eventually(() =>
-        expect(next.logs).toContainEqual({ level: 'warn', message: expect.stringContaining('without sharding') }),
-      );
-      expect([runs, next.problems(), next.trigger(Widget, old.keyOf(Widget, 'w0'))]).toEqual([[], [], false]);
-      await old.stop();
-      await untilLength(runs, NAMES.length);
-      await next.settled();
-      expect(next.proxy.writes).toEqual([]);
-
-      oldRuns.length = 0;
-      await old.start();
-      await eventually(() =>
-        expect(old.logs.map(({ message }) => message).join()).toContain('kube-tender/sharded-replicas holds'),
-      );
-      await putAll(old, 2);
-      await next.settled();
-      expect(oldRuns).toEqual([]);
-      old.proxy.requests = [];
-      await next.stop();
-      await untilLength(oldRuns, NAMES.length);
+test.each(['default', 'dry-run'])(
+  'a rollout that switches sharding on and off never has both at work, and rewrites nothing, with the %s matcher',
+  (matcher) => {
+    const unsharded = { leaderElection: { ...LONG, enabled: true } };
+    class Key extends KubernetesDependent<Widget, Secret> {
+      readonly resource = Secret;
+      desired = ({ spec }: Widget) => ({ stringData: { size: String(spec.size) } });
+    }
+    // A Secret, and any object with the dry-run matcher, is compared whole and not by a hash.
+    const options = { dependents: [Dependent(Sheet, { matcher }), Dependent(Key)] };
+    return withWidgets({}, { ...options, kit: { config: unsharded } }, async (old, oldRuns) => {
+      await putAll(old);
       await old.settled();
-      expect(old.proxy.writes).toEqual([]);
+      await withPeer(
+        old,
+        sharded(),
+        async (next, runs) => {
+          await eventually(() =>
+            expect(next.logs).toContainEqual({ level: 'warn', message: expect.stringContaining('without sharding') }),
+          );
+          expect([runs, next.problems(), next.trigger(Widget, old.keyOf(Widget, 'w0'))]).toEqual([[], [], false]);
+          await old.stop();
+          await untilLength(runs, NAMES.length);
+          await next.settled();
+          expect(next.proxy.writes).toEqual([]);
+
+          oldRuns.length = 0;
+          await old.start();
+          await eventually(() =>
+            expect(old.logs.map(({ message }) => message).join()).toContain('kube-tender/sharded-replicas holds'),
+          );
+          await putAll(old, 2);
+          await next.settled();
+          expect(oldRuns).toEqual([]);
+          old.proxy.requests = [];
+          await next.stop();
+          await untilLength(oldRuns, NAMES.length);
+          await old.settled();
+          expect(old.proxy.writes).toEqual([]);
+        },
+        {},
+        options,
+      );
     });
-  });
-});
+  },
+);
 
 test('a replica that would divide other kinds waits, says why, and takes over when the others have gone', () =>
   withWidgets({}, { dependents, kit: { config: sharded() } }, async (t) => {
