@@ -68,7 +68,16 @@ export class Program {
 
   /** Linux only. */
   get peakMebibytes(): number {
-    return Number(/^VmHWM:\s*(\d+)/m.exec(this.#read('status'))?.[1]) / 1024;
+    return this.#mebibytes('VmHWM');
+  }
+
+  /** Linux only. */
+  get residentMebibytes(): number {
+    return this.#mebibytes('VmRSS');
+  }
+
+  #mebibytes(field: string): number {
+    return Number(new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(this.#read('status'))?.[1]) / 1024;
   }
 
   #read(file: string): string {

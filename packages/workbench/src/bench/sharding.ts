@@ -42,7 +42,8 @@ async function timeMove(rig: Rig, leaver: Program, survivor: Program, signal: No
 /** The most that any one replica uses, while pages are created under running replicas. */
 export async function measureShare(rig: Rig, count: number, pages: number): Promise<Figures> {
   const replicas = await startReplicas(rig, count);
-  const idle = Math.min(...replicas.map(({ peakMebibytes }) => peakMebibytes));
+  // Not the peak: the first write to the Lease raises that for a moment, which would hide part of the growth.
+  const idle = Math.min(...replicas.map(({ residentMebibytes }) => residentMebibytes));
   await createPages(rig, pages);
   const [survivor, stopped, crashed] = replicas;
   await rig.converged(survivor);
@@ -51,6 +52,7 @@ export async function measureShare(rig: Rig, count: number, pages: number): Prom
   const figures: Figures = {
     'CPU s': Math.max(...replicas.map(({ cpuSeconds }) => cpuSeconds)),
     'idle MiB': idle,
+    'peak MiB': peak,
     'MiB above idle': peak - idle,
   };
   if (stopped && crashed) {
