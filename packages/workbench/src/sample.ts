@@ -12,7 +12,7 @@ import { Program } from './program.js';
 
 type Variables = Readonly<Record<string, string>>;
 
-interface Launch {
+export interface Launch {
   readonly launcher?: readonly string[];
   readonly nodeFlags?: readonly string[];
   readonly main?: string | undefined;

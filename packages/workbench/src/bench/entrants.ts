@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { writeBundle } from '../../../cli/src/bundle/bundle.js';
 import { cached } from '../../../testing/src/control-plane/cache.js';
 import { Program } from '../program.js';
-import { ROOT } from '../sample.js';
+import { type Launch, ROOT } from '../sample.js';
 import type { Rig } from './rig.js';
 
 /** Starts one implementation of the webpage operator. */
@@ -36,10 +36,17 @@ export async function bundleWebpage(): Promise<void> {
   await writeBundle(join(ROOT, 'samples/webpage/dist/main.js'), { out: dirname(BUNDLED_WEBPAGE) });
 }
 
+/** The entrants that are the webpage sample itself. */
+export const BUILDS = {
+  tender: {},
+  bundled: { main: BUNDLED_WEBPAGE },
+  image: { main: BUNDLED_WEBPAGE, nodeFlags: DOCKERFILE_FLAGS },
+} satisfies Record<string, Launch>;
+
 export const ENTRANTS = {
-  tender: (rig) => rig.startSample(),
-  bundled: (rig) => rig.startSample(BUNDLED_WEBPAGE),
-  image: (rig) => rig.startSample(BUNDLED_WEBPAGE, DOCKERFILE_FLAGS),
+  tender: (rig) => rig.startSample(BUILDS.tender),
+  bundled: (rig) => rig.startSample(BUILDS.bundled),
+  image: (rig) => rig.startSample(BUILDS.image),
   baseline: (rig) => script('baseline', rig),
   'dot-i': async (rig) => script('dot-i', rig, await installDotI()),
 } satisfies Record<string, Entrant>;

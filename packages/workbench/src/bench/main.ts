@@ -7,7 +7,7 @@ import { upTo } from '../options.js';
 import { ROOT } from '../sample.js';
 import { percentile } from '../statistics.js';
 import { chartOf } from './chart.js';
-import { bundleWebpage, ENTRANTS, installDotI } from './entrants.js';
+import { BUILDS, bundleWebpage, ENTRANTS, installDotI } from './entrants.js';
 import { measureBacklog, measurePages } from './pages.js';
 import { type Groups, measureFanOut, measureShared } from './relations.js';
 import { countInstructions } from './replay/instructions.js';
@@ -56,6 +56,7 @@ function casesFor({ size, entrants, profile, recording }: Options): Record<strin
   const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile)}`] : [];
   const on = (sample: string, task: (rig: Rig) => Promise<Figures>) => () => Rig.run(sample, flags, task);
   const shared = (groups: Groups) => on('user-groups', (rig) => measureShared(rig, groups));
+  const builds = Object.entries(BUILDS).filter(([name]) => entrants.some((chosen) => chosen === name));
   return {
     pages: Object.fromEntries(
       entrants.map((name) => [name, on('webpage', (rig) => measurePages(rig, ENTRANTS[name], size))]),
@@ -68,10 +69,11 @@ function casesFor({ size, entrants, profile, recording }: Options): Record<strin
       '1000 owners of one user': shared({ groups: 1000, members: 1, users: 1 }),
     },
     'fan-out': { [`${size} primaries`]: on('benchmark-inputs', (rig) => measureFanOut(rig, size)) },
-    sharding: {
-      '1 replica': on('webpage', (rig) => measureShare(rig, 1, size)),
-      '3 replicas': on('webpage', (rig) => measureShare(rig, 3, size)),
-    },
+    sharding: Object.fromEntries(
+      builds.flatMap(([name, build]) =>
+        [1, 3].map((count) => [`${count} of ${name}`, on('webpage', (rig) => measureShare(rig, build, count, size))]),
+      ),
+    ),
     'slow-calls': {
       '1 replica': on('webpage', (rig) => measureSlowCalls(rig, 1)),
       '5 replicas': on('webpage', (rig) => measureSlowCalls(rig, 5)),
@@ -88,7 +90,7 @@ async function bench(chosen: string[], options: Options): Promise<void> {
   for (const [name, rows] of Object.entries(casesFor(options))) {
     if (chosen.length > 0 && !chosen.includes(name)) continue;
     if (name === 'pages' && options.entrants.includes('dot-i')) await installDotI();
-    if (name === 'pages') await bundleWebpage();
+    if (name === 'pages' || name === 'sharding') await bundleWebpage();
     console.log(`\n${name}`);
     const results = await measure(rows, options.runs);
     console.table(results);
@@ -115,7 +117,9 @@ await new Command('npm run bench --')
   )
   .option('--size <count>', 'how many primaries', upTo(50_000), 1000)
   .option('--runs <count>', 'gives the median of so many runs', upTo(99), 1)
-  .addOption(new Option('--entrants <names...>', 'who runs the pages case').choices(entrants).default(entrants))
+  .addOption(
+    new Option('--entrants <names...>', 'who runs the pages and sharding cases').choices(entrants).default(entrants),
+  )
   .option('--chart <file>', 'draws the pages case as SVG')
   .option('--profile <folder>', 'writes CPU profiles of the operators')
   .option('--recording <file>', 'keeps the traffic of the instructions case, or reuses it')

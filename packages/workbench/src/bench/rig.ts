@@ -7,7 +7,7 @@ import { eventually } from '../../../testing/src/eventually.js';
 import { connectAs } from '../../../testing/src/kit/admin.js';
 import { RecordingLogger } from '../../../testing/src/kit/recording-logger.js';
 import type { Program } from '../program.js';
-import { Sample } from '../sample.js';
+import { type Launch, Sample } from '../sample.js';
 
 /** One row of results. */
 export type Figures = Record<string, number>;
@@ -57,9 +57,8 @@ export class Rig {
     return this.plane.kubeconfig;
   }
 
-  /** With default settings. */
-  startSample(main?: string, flags: readonly string[] = []): Program {
-    return this.sample.start(this.kubeconfig, {}, { nodeFlags: [...this.nodeFlags, ...flags], main });
+  startSample({ main, nodeFlags = [] }: Launch = {}, variables: Record<string, string> = {}): Program {
+    return this.sample.start(this.kubeconfig, variables, { nodeFlags: [...this.nodeFlags, ...nodeFlags], main });
   }
 
   async createAll(kind: string, objects: readonly (readonly [name: string, body: object])[]): Promise<void> {

@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { eventually } from '../../../testing/src/eventually.js';
 import type { Program } from '../program.js';
+import type { Launch } from '../sample.js';
 import { createPages } from './pages.js';
 import { type Figures, range, type Rig } from './rig.js';
 
@@ -12,11 +13,9 @@ const PROBES = 40;
 type Replicas = [Program, ...Program[]];
 
 /** One replica runs without sharding. Resolves when several have even shares. */
-async function startReplicas(rig: Rig, count: number, main?: string): Promise<Replicas> {
+async function startReplicas(rig: Rig, count: number, launch: Launch): Promise<Replicas> {
   const variables = { OPERATOR_SHARDING__ENABLED: String(count > 1) };
-  const replicas = range(count).map(() =>
-    rig.sample.start(rig.kubeconfig, variables, { nodeFlags: rig.nodeFlags, main }),
-  ) as Replicas;
+  const replicas = range(count).map(() => rig.startSample(launch, variables)) as Replicas;
   const heldBy = ({ output }: Program) => Number([...output.matchAll(/Holding (\d+) of/g)].at(-1)?.[1]);
   await eventually(() => {
     const isReady = (replica: Program) =>
@@ -40,8 +39,8 @@ async function timeMove(rig: Rig, leaver: Program, survivor: Program, signal: No
 }
 
 /** The most that any one replica uses, while pages are created under running replicas. */
-export async function measureShare(rig: Rig, count: number, pages: number): Promise<Figures> {
-  const replicas = await startReplicas(rig, count);
+export async function measureShare(rig: Rig, build: Launch, count: number, pages: number): Promise<Figures> {
+  const replicas = await startReplicas(rig, count, build);
   // Not the peak: the first write to the Lease raises that for a moment, which would hide part of the growth.
   const idle = Math.min(...replicas.map(({ residentMebibytes }) => residentMebibytes));
   await createPages(rig, pages);
@@ -64,7 +63,7 @@ export async function measureShare(rig: Rig, count: number, pages: number): Prom
 }
 
 export async function measureSlowCalls(rig: Rig, count: number): Promise<Figures> {
-  const replicas = await startReplicas(rig, count, SLOW_CALL);
+  const replicas = await startReplicas(rig, count, { main: SLOW_CALL });
   const start = performance.now();
   await createPages(rig, SLOW_PAGES);
   await rig.converged(replicas[0]);
