@@ -45,7 +45,7 @@ export interface ControlPlaneAccess extends ControlPlaneAddress {
   clientCertificate(user: string, groups?: readonly string[]): Promise<Certificate>;
   /** Requests a token for a service account that exists. */
   serviceAccountToken(namespace: string, name: string): Promise<string>;
-  /** Makes the garbage collector learn of established CRDs now. Left alone, it takes up to 30 seconds. */
+  /** Makes the garbage collector learn of new CRDs now. Left alone, it takes up to 30 seconds. */
   refreshGarbageCollector(): Promise<void>;
 }
 

@@ -6,6 +6,7 @@ import { AdminClient } from './admin-client.js';
 import { findBinaries, type Binaries } from './binaries.js';
 import { createCertificates } from './certificates.js';
 import { startControllerManager } from './controller-manager.js';
+import { untilCrdsAreDiscovered } from './discovery.js';
 import { apiServerFlags, etcdFlags, freePorts, kubeletFlags, untilReady } from './servers.js';
 import { startStandIn } from './stand-in/collector.js';
 import { Workspace } from './workspace.js';
@@ -88,13 +89,19 @@ async function boot(workspace: Workspace, binaries: Binaries, options: ControlPl
   const stopNode = await node?.startSimulatedNode(backgroundClient(), directory);
   const address = { server, token, kubeconfig, kubectl: binaries.kubectl, directory, simulatesPods };
 
+  async function refreshCollector(): Promise<void> {
+    // A kind that discovery never lists, such as one that an APIService hides, must not hold up the others.
+    await untilCrdsAreDiscovered(client).catch(() => {});
+    await collector.refresh();
+  }
+
   return {
-    ...accessTo(address, () => collector.refresh()),
+    ...accessTo(address, refreshCollector),
     async restartApiServer() {
       await apiServer.kill();
       apiServer = await startApiServer();
       // The controller manager gives up if the server goes while it starts, and otherwise backs off for long.
-      await collector.refresh();
+      await refreshCollector();
     },
     async stop() {
       stopNode?.();
