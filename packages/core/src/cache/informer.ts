@@ -2,19 +2,27 @@ import { isKindGone } from '../client/discovery.js';
 import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../transport/errors.js';
 import { collectionPath, query } from '../client/paths.js';
 import { PAGE_SIZE, type ServerClient } from '../client/server-client.js';
-import { formatFieldSelector } from '../resource/field-selector.js';
-import { formatSelector } from '../resource/label-selector.js';
-import { type KubernetesObject, keyOf } from '../resource/object.js';
+import { formatFieldSelector, matchesFields } from '../resource/field-selector.js';
+import { formatSelector, matchesSelector } from '../resource/label-selector.js';
+import { type KubernetesObject, keyOf, type ObjectKey } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { backoffDelay } from '../support/backoff.js';
 import { pause, systemClock } from '../support/clock.js';
 import { isPastNestingLimit } from '../support/nesting.js';
 import type { Logger } from '../telemetry/logger.js';
 import { compact } from './compact.js';
-import { type AddedPart, describeProblem, describeScope, type Selection, type ShareListener } from './selection.js';
-import { type Change, hasOrder, isNewer, Store } from './store.js';
+import { GainedParts } from './gained-parts.js';
+import {
+  type AddedPart,
+  describeProblem,
+  describeScope,
+  type ListRest,
+  type Selection,
+  type ShareListener,
+} from './selection.js';
+import { type Change, hasOrder, isNewer, Store, type WatchEventType } from './store.js';
 
-/** `loaded` is part of a cache's first filling, and `dropped` is no longer watched: neither is a change on the server. */
+/** `loaded` is part of a cache's first filling or of a gained share, and `dropped` is no longer watched: neither is a change on the server. */
 export type Origin = 'event' | 'loaded' | 'dropped';
 
 /** `failed` has never been filled, or lacks a part of its share. A `synced` cache may have a problem too, and is then stale. */
@@ -33,9 +41,7 @@ export interface InformerServices {
 
 type Selectors = Record<'labelSelector' | 'fieldSelector', string>;
 
-type WatchEvent =
-  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: KubernetesObject }
-  | { type: 'ERROR'; object: FailureStatus };
+type WatchEvent = { type: WatchEventType; object: KubernetesObject } | { type: 'ERROR'; object: FailureStatus };
 
 const RECONNECT = { initialInterval: 200, maxInterval: 15_000, multiplier: 2 };
 /** A watch that ends sooner than this does not count as a recovery, so a server that drops each one is not hammered. */
@@ -46,7 +52,7 @@ const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta
 /** Keeps a Store equal to the server: list, watch from there, resume after a break, and list again when it must. */
 export class Informer implements ShareListener {
   readonly store = new Store(
-    (change) => this.#tell(change, this.#hasBeenFilled ? 'event' : 'loaded'),
+    (change) => this.#tell(change, this.#origin),
     (object, previous) => (this.latest = this.#prepare(object, previous ?? this.latest)),
   );
   readonly listeners = new Set<InformerListener>();
@@ -60,7 +66,8 @@ export class Informer implements ShareListener {
   #interruption = new AbortController();
   /** Each waits for a list that starts after it was added. */
   readonly #awaitingList: { readonly added: AddedPart | undefined; readonly resolve: () => void }[] = [];
-  #hasBeenFilled = false;
+  readonly #gained: GainedParts | undefined;
+  #origin: Origin = 'loaded';
   #watchedSince = Infinity;
   /** Zero asks for all in one reply. */
   #pageSize = PAGE_SIZE;
@@ -70,7 +77,16 @@ export class Informer implements ShareListener {
   constructor(
     readonly selection: Selection,
     private readonly services: InformerServices,
-  ) {}
+  ) {
+    if (!selection.share || selection.share.requirements) return;
+    this.#gained = new GainedParts(this.store, {
+      currentVersion: () => this.#currentVersion(),
+      get: (key) => this.#getSelected(key),
+      pages: () => this.#pages(PAGE_SIZE, this.#selectors()),
+      load: (object) => this.#load(object),
+      listAgain: () => this.onShareGrown(),
+    });
+  }
 
   stop(): void {
     this.#abort.abort();
@@ -85,13 +101,20 @@ export class Informer implements ShareListener {
   }
 
   onShareGrown(added?: AddedPart): Promise<void> {
+    if (this.#abort.signal.aborted) return Promise.resolve();
     this.#interruption.abort();
     return new Promise((resolve) => this.#awaitingList.push({ added, resolve }));
   }
 
+  async onKeysGained(covers: (key: string) => boolean): Promise<ListRest> {
+    // A write that was in flight when its key left may have put the object back.
+    this.#drop(({ metadata }) => covers(keyOf(metadata)));
+    return (await this.#gained?.open(covers)) ?? (() => this.onShareGrown());
+  }
+
   onShareShrunk(): void {
-    for (const change of this.store.drop((object) => !this.#admits(object))) this.#tell(change, 'dropped');
-    if (this.selection.share?.requirements().length) this.#interruption.abort();
+    this.#drop((object) => !this.#admits(object));
+    if (this.selection.share?.requirements?.().length) this.#interruption.abort();
   }
 
   async run(): Promise<void> {
@@ -126,13 +149,31 @@ export class Informer implements ShareListener {
     }
   }
 
-  #selectors(part = this.selection.share?.requirements() ?? []): Selectors {
+  #selectors(part = this.selection.share?.requirements?.() ?? []): Selectors {
     const { selector, fields } = this.selection;
     return { labelSelector: formatSelector([...selector, ...part]), fieldSelector: formatFieldSelector(fields) };
   }
 
   #admits(object: KubernetesObject): boolean {
     return this.selection.share?.admits(object) ?? true;
+  }
+
+  #drop(isUnwanted: (object: KubernetesObject) => boolean): void {
+    for (const change of this.store.drop(isUnwanted)) this.#tell(change, 'dropped');
+  }
+
+  #load(object: KubernetesObject): void {
+    this.#origin = 'loaded';
+    this.store.listedInPart(object);
+    this.#origin = 'event';
+  }
+
+  async #getSelected(key: ObjectKey): Promise<KubernetesObject | undefined> {
+    const { type, selector, fields = [] } = this.selection;
+    const object = await this.services.client.get(type, key, { signal: this.#abort.signal });
+    return object && matchesSelector(selector, object.metadata.labels) && matchesFields(fields, object)
+      ? object
+      : undefined;
   }
 
   #pages(limit: number, selectors?: Selectors) {
@@ -144,6 +185,7 @@ export class Informer implements ShareListener {
   async #list(): Promise<void> {
     let version = '';
     const awaiting = this.#awaitingList.splice(0);
+    this.#gained?.onListBegun();
     this.store.beginList();
     try {
       for await (const { items, metadata } of this.#pages(this.#pageSize, this.#selectors())) {
@@ -162,7 +204,8 @@ export class Informer implements ShareListener {
     }
     this.#pageSize = PAGE_SIZE;
     this.store.endList(version);
-    this.#hasBeenFilled = true;
+    this.#gained?.onListEnded();
+    this.#origin = 'event';
     if (this.state !== 'synced') this.#enter('synced');
     for (const { resolve } of awaiting) resolve();
   }
@@ -191,9 +234,14 @@ export class Informer implements ShareListener {
 
   /** After etcd is restored from a backup, a watch from our version would just stay silent. */
   async #serverWentBack(): Promise<boolean> {
+    const version = await this.#currentVersion();
+    return isNewer(this.store.position, version);
+  }
+
+  async #currentVersion(): Promise<string> {
     // With a selector, the server would scan for its one item.
     const { value: page } = await this.#pages(1).next();
-    return isNewer(this.store.position, (page as { metadata: { resourceVersion: string } }).metadata.resourceVersion);
+    return (page as { metadata: { resourceVersion: string } }).metadata.resourceVersion;
   }
 
   async #watch(signal: AbortSignal): Promise<void> {
@@ -213,8 +261,9 @@ export class Informer implements ShareListener {
       onLine: (line) => {
         const event = parseEvent(line);
         if (event.type === 'ERROR') throw new ApiError(event.object);
-        const isWanted = event.type === 'BOOKMARK' || this.#admits(event.object);
-        this.store.watched(isWanted ? event.type : 'DELETED', event.object);
+        const { type: sent, object } = event;
+        const isWanted = sent === 'BOOKMARK' || this.#admits(object);
+        this.store.watched(this.#gained?.screen(sent, object, isWanted) ?? (isWanted ? sent : 'DELETED'), object);
       },
     });
   }
@@ -269,9 +318,10 @@ export class Informer implements ShareListener {
     this.services.onFailure(this.selection.type);
     if (isGone) {
       if (this.state === 'absent') return;
+      this.#gained?.onListBegun();
       this.store.beginList();
       this.store.endList('');
-      this.#hasBeenFilled = false;
+      this.#origin = 'loaded';
       this.#enter('absent');
     } else if (this.state === 'loading') this.#enter('failed');
   }

@@ -22,8 +22,8 @@ export interface Selection {
 /** The part of a kind's objects that this replica needs. It changes as work moves between replicas. */
 export interface Share {
   readonly listeners: Set<ShareListener>;
-  /** Keeps most of the other objects from being sent. */
-  requirements(): readonly Requirement[];
+  /** Keeps most of the other objects from being sent. Absent if the server cannot tell them apart. */
+  requirements?(): readonly Requirement[];
   admits(object: KubernetesObject): boolean;
 }
 
@@ -35,9 +35,14 @@ export interface AddedPart {
   readonly covers: (object: KubernetesObject) => boolean;
 }
 
+/** Resolves when the cache has all gained objects, or has been marked as failed. */
+export type ListRest = () => Promise<void>;
+
 export interface ShareListener {
   /** Resolves when the added objects have been listed, or the cache has been marked as failed. */
-  onShareGrown(added?: AddedPart): Promise<void>;
+  onShareGrown(added: AddedPart): Promise<void>;
+  /** For a share with no requirements. Resolves when those of the objects that await a run are cached. */
+  onKeysGained(covers: (key: string) => boolean): Promise<ListRest>;
   onShareShrunk(): void;
 }
 

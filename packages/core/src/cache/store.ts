@@ -9,6 +9,8 @@ export interface Change {
   readonly writerId: string | undefined;
 }
 
+export type WatchEventType = 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+
 /** What the watch or a list says of one key. No object means that it was gone at that version. */
 interface Update {
   readonly version: string;
@@ -58,7 +60,7 @@ export class Store {
     return this.#objects;
   }
 
-  watched(type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK', object: KubernetesObject): void {
+  watched(type: WatchEventType, object: KubernetesObject): void {
     const version = object.metadata.resourceVersion;
     this.#position = version;
     if (type === 'BOOKMARK') return;

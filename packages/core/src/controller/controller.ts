@@ -152,6 +152,11 @@ export class Controller implements ControllerHandle, ClaimListener {
     return this.#active !== undefined && this.claim.holds(key);
   }
 
+  /** Whether the primary's absence from the cache says nothing yet, since its key has just been gained. */
+  awaitsList(key: string): boolean {
+    return !this.primaries.get(key) && (this.claim.isListing?.(key) ?? false);
+  }
+
   onGained(keys: KeySet): void {
     if (this.#isStopping) return;
     const wasActive = this.#active !== undefined;
@@ -209,7 +214,7 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   /** The user's trigger, which goes to the replica that holds the key if the work is shared. */
   triggerAnywhere(key: string, reason: string): boolean {
-    if (this.claim.holds(key)) return this.trigger(key, { fromUser: reason });
+    if (this.claim.holds(key) && !this.awaitsList(key)) return this.trigger(key, { fromUser: reason });
     return this.claim.forward?.(key) ?? false;
   }
 

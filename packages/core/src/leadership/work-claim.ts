@@ -35,6 +35,8 @@ export interface WorkClaim {
   holdsAny(): boolean;
   /** Whether a run of this primary may start here. */
   holds(key: string): boolean;
+  /** Whether this replica has gained the key, and its caches may not have the primary yet. */
+  isListing?(key: string): boolean;
   /** Throws unless a write for this primary may be sent at this instant. */
   assertMayWrite(key: string): void;
   /** Passes a trigger on to the replica that holds the key, and says whether it could. */

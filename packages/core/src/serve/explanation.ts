@@ -40,7 +40,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
   const placement = controller.claim.placementOf?.(resource);
-  const isHere = controller.mayRun(resource);
+  const isHere = controller.mayRun(resource) && !controller.awaitsList(resource);
 
   return {
     controller: controller.spec.name,

@@ -8,6 +8,10 @@ export class RecentMap<V> {
     return this.#entries.get(key);
   }
 
+  keys(): Iterable<string> {
+    return this.#entries.keys();
+  }
+
   set(key: string, value: V): void {
     this.#entries.delete(key);
     this.#entries.set(key, value);

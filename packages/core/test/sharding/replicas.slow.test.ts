@@ -10,39 +10,12 @@ import {
   UpdateControl,
 } from 'kube-tender';
 import { ConfigMap, Lease, Secret } from 'kube-tender/kinds';
-import { eventually, type OperatorTest } from 'kube-tender/testing';
+import { eventually } from 'kube-tender/testing';
 import { explanationText } from '../../../testing/src/explanation-text.js';
 import { bucketOf } from '../../src/support/buckets.js';
 import { gate, put, untilLength, withWidgets } from '../controller/harness.js';
 import { Sheet, Widget } from '../controller/widget.js';
-
-const NAMES = Array.from({ length: 18 }, (_, index) => `w${index}`);
-const LONG = { leaseDuration: '120s', renewDeadline: '100s', retryPeriod: '200ms' };
-const SHORT = { leaseDuration: '3s', renewDeadline: '2s', retryPeriod: '200ms' };
-const dependents = [Dependent(Sheet)];
-
-const sharded = (lease = LONG) => ({ sharding: { enabled: true }, leaderElection: lease });
-const holds = (t: OperatorTest, namespace: string, name: string) =>
-  t.explain(Widget, { namespace, name })[0]?.placement?.isHere;
-const heldBy = (t: OperatorTest, namespace = t.namespace) => NAMES.filter((name) => holds(t, namespace, name));
-const metricsOf = async (t: OperatorTest) => (await fetch(`${t.url}/metrics`)).text();
-const untilHolding = (t: OperatorTest, buckets: number) =>
-  eventually(async () => expect(await metricsOf(t)).toContain(`tender_shard_buckets_held ${buckets}\n`));
-
-async function putAll(t: OperatorTest, size = 1) {
-  await Promise.all(NAMES.map((name) => put(t, name, size)));
-  for (const name of NAMES) await t.waitFor(ConfigMap, name, ({ data }) => data?.['size'] === String(size));
-}
-
-/** Another replica with a proxy of its own, which works in the first one's namespace. */
-function withPeer({ namespace }: OperatorTest, config, scenario, methods = {}, options = {}) {
-  const placed = {
-    ...config,
-    leaderElection: { ...config.leaderElection, namespace },
-    controllers: { widget: { namespaces: [namespace] } },
-  };
-  return withWidgets(methods, { dependents, ...options, kit: { config: placed } }, scenario);
-}
+import { dependents, heldBy, LONG, NAMES, putAll, sharded, SHORT, untilHolding, withPeer } from './replicas.js';
 
 test('replicas cache and reconcile only their own share, and moving it writes nothing', () =>
   withWidgets({}, { dependents, kit: { replicas: 3 } }, async (t, runs) => {

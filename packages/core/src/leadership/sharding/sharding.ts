@@ -60,6 +60,7 @@ export class Sharding implements OperatorClaim {
       shares: isDivided ? this.#cached : undefined,
       holdsAny: () => buckets.some((bucket) => handovers.mayWrite(bucket)),
       holds: (key) => handovers.mayStart(bucketFor(key)),
+      isListing: (key) => this.#cached.isListing(bucketFor(key)),
       assertMayWrite: (key) => this.#assertWritable(handovers.mayWrite(bucketFor(key))),
       forward: (key) => this.#forward({ kind: name, bucket: bucketFor(key), key }),
       placementOf: (key) => this.#placementOf(bucketFor(key)),
@@ -73,7 +74,8 @@ export class Sharding implements OperatorClaim {
       ({ identity, buckets }) => withoutLeaderBucket(buckets).length === fairShare(identity, rows),
     );
     const isListed = rows.some(({ identity }) => identity === this.options.identity);
-    const isAtWork = isListed && held.size > 0 && [...held].every((bucket) => this.#handovers.mayStart(bucket));
+    const isReady = (bucket: number) => this.#handovers.mayStart(bucket) && !this.#cached.isListing(bucket);
+    const isAtWork = isListed && held.size > 0 && [...held].every(isReady);
     return (
       rows.length === replicas && isEven && isAtWork && rows.some(({ buckets }) => buckets.includes(LEADER_BUCKET))
     );
