@@ -16,6 +16,7 @@ export interface Launch {
   readonly launcher?: readonly string[];
   readonly nodeFlags?: readonly string[];
   readonly main?: string | undefined;
+  readonly variables?: Variables;
 }
 
 /** The project's top folder, seen from dist/workbench/src. */
@@ -94,12 +95,13 @@ export class Sample {
   start(
     kubeconfig: string,
     variables: Variables = {},
-    { launcher, nodeFlags = [], main = 'dist/main.js' }: Launch = {},
+    { launcher, nodeFlags = [], main = 'dist/main.js', variables: ofLaunch }: Launch = {},
   ): Program {
     const all = {
       ...this.environment,
       OPERATOR_HTTP__PORT: '0',
       ...this.#webhooks?.variables,
+      ...ofLaunch,
       ...variables,
       KUBECONFIG: kubeconfig,
       OPERATOR_CLIENT__KUBECONFIG: kubeconfig,

@@ -31,6 +31,9 @@ export function installDotI(): Promise<string> {
 const BUNDLED_WEBPAGE = join(ROOT, 'node_modules/.cache/webpage-bundle/main.mjs');
 const DOCKERFILE = readFileSync(join(ROOT, 'packages/cli/templates/Dockerfile.tmpl'), 'utf8');
 const DOCKERFILE_FLAGS = /^CMD .*/m.exec(DOCKERFILE)?.[0].match(/--[^"]+/g) ?? [];
+const DOCKERFILE_VARIABLES = Object.fromEntries(
+  [...DOCKERFILE.matchAll(/^ENV (\w+)=(\S+)$/gm)].map(([, name = '', value = '']) => [name, value]),
+);
 
 export async function bundleWebpage(): Promise<void> {
   await writeBundle(join(ROOT, 'samples/webpage/dist/main.js'), { out: dirname(BUNDLED_WEBPAGE) });
@@ -40,7 +43,7 @@ export async function bundleWebpage(): Promise<void> {
 export const BUILDS = {
   tender: {},
   bundled: { main: BUNDLED_WEBPAGE },
-  image: { main: BUNDLED_WEBPAGE, nodeFlags: DOCKERFILE_FLAGS },
+  image: { main: BUNDLED_WEBPAGE, nodeFlags: DOCKERFILE_FLAGS, variables: DOCKERFILE_VARIABLES },
 } satisfies Record<string, Launch>;
 
 export const ENTRANTS = {

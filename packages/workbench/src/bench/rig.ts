@@ -18,7 +18,7 @@ export interface Counts {
   readonly requests: number;
 }
 
-const NAMESPACE = 'default';
+export const NAMESPACE = 'default';
 const WRITES = new Set(['POST', 'PUT', 'PATCH', 'APPLY', 'DELETE']);
 const PATIENCE = 3_600_000;
 
@@ -57,8 +57,8 @@ export class Rig {
     return this.plane.kubeconfig;
   }
 
-  startSample({ main, nodeFlags = [] }: Launch = {}, variables: Record<string, string> = {}): Program {
-    return this.sample.start(this.kubeconfig, variables, { nodeFlags: [...this.nodeFlags, ...nodeFlags], main });
+  startSample({ nodeFlags = [], ...launch }: Launch = {}, variables: Record<string, string> = {}): Program {
+    return this.sample.start(this.kubeconfig, variables, { ...launch, nodeFlags: [...this.nodeFlags, ...nodeFlags] });
   }
 
   async createAll(kind: string, objects: readonly (readonly [name: string, body: object])[]): Promise<void> {

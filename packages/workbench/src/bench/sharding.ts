@@ -3,12 +3,13 @@ import { eventually } from '../../../testing/src/eventually.js';
 import type { Program } from '../program.js';
 import type { Launch } from '../sample.js';
 import { createPages } from './pages.js';
-import { type Figures, range, type Rig } from './rig.js';
+import { type Figures, NAMESPACE, range, type Rig } from './rig.js';
 
 const SLOW_CALL = fileURLToPath(new URL('entrants/slow-call.js', import.meta.url));
 const SLOW_PAGES = 2000;
 /** Enough that some are on any one replica. */
 const PROBES = 40;
+const DRIFT_PROBES = 15;
 
 type Replicas = [Program, ...Program[]];
 
@@ -26,16 +27,31 @@ async function startReplicas(rig: Rig, count: number, launch: Launch): Promise<R
   return replicas;
 }
 
-/** Seconds from the signal until edits of pages on every replica have been reconciled. */
-async function timeMove(rig: Rig, leaver: Program, survivor: Program, signal: NodeJS.Signals): Promise<number> {
+/**
+ * Seconds from the signal until edits of pages on every replica have been reconciled, and until the pages that are
+ * listed last have their deleted ConfigMaps back, which shows that the new holders have run all that they gained.
+ */
+async function timeMove(rig: Rig, pages: number, leaver: Program, survivor: Program, signal: NodeJS.Signals) {
+  const ConfigMap = rig.sample.kind('ConfigMap');
+  const names = range(pages).map((index) => `page-${index}`);
+  const lastListed = names.toSorted().slice(-DRIFT_PROBES);
+  const deleted = lastListed.map((name) => ({ name: `${name}-html`, namespace: NAMESPACE }));
   const start = performance.now();
+  const seconds = () => (performance.now() - start) / 1000;
   await leaver.stop(signal);
-  await Promise.all(
-    range(PROBES).map((index) => rig.timeChange(survivor, 'WebPage', `page-${index}`, { html: signal })),
-  );
-  const seconds = (performance.now() - start) / 1000;
+  await Promise.all([
+    ...names.slice(0, PROBES).map((name) => rig.timeChange(survivor, 'WebPage', name, { html: signal })),
+    ...deleted.map((key) => rig.client.delete(ConfigMap, key)),
+  ]);
+  const edits = seconds();
+  for (const key of deleted) {
+    const isBack = async () =>
+      (await rig.client.get(ConfigMap, key)) ?? Promise.reject(new Error(`${key.name} is gone.`));
+    await eventually(isBack, { timeout: 120_000 });
+  }
+  const figures = { [`${signal} edits s`]: edits, [`${signal} all s`]: seconds() };
   await survivor.idle();
-  return seconds;
+  return figures;
 }
 
 /** The most that any one replica uses, while pages are created under running replicas. */
@@ -55,8 +71,8 @@ export async function measureShare(rig: Rig, build: Launch, count: number, pages
     'MiB above idle': peak - idle,
   };
   if (stopped && crashed) {
-    figures['SIGTERM s'] = await timeMove(rig, stopped, survivor, 'SIGTERM');
-    figures['crash s'] = await timeMove(rig, crashed, survivor, 'SIGKILL');
+    Object.assign(figures, await timeMove(rig, pages, stopped, survivor, 'SIGTERM'));
+    Object.assign(figures, await timeMove(rig, pages, crashed, survivor, 'SIGKILL'));
   }
   await Promise.all(replicas.map((replica) => replica.stop()));
   return figures;
