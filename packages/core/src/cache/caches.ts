@@ -131,11 +131,12 @@ function copyOf(object: KubernetesObject): KubernetesObject {
 }
 
 /** Where only the server can tell, a cached object is taken to stay and any other to stay out, until the watch says. */
-function isSelected({ selection: { selector, fields, share }, store }: Informer, object: KubernetesObject): boolean {
+function isSelected(informer: Informer, object: KubernetesObject): boolean {
+  const { selector, fields } = informer.selection;
   const { labels, uid } = object.metadata;
-  if (!matchesSelector(selector, labels) || (share && !share.admits(object))) return false;
+  if (!matchesSelector(selector, labels) || !informer.acceptsReply(object)) return false;
   if (!fields?.length) return true;
-  return matchesFields(fields, object) ?? store.objects.get(keyOf(object.metadata))?.metadata.uid === uid;
+  return matchesFields(fields, object) ?? informer.store.objects.get(keyOf(object.metadata))?.metadata.uid === uid;
 }
 
 function selectsTheSame(a: Selection, b: Selection): boolean {

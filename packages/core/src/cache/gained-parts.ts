@@ -12,13 +12,14 @@ export interface PartSource {
   get(key: ObjectKey): Promise<KubernetesObject | undefined>;
   pages(): AsyncIterable<{ readonly items: readonly KubernetesObject[] }>;
   load(object: KubernetesObject): void;
-  /** Stops the watch, and lists everything. */
+  /** Stops the watch, and lists everything. It also reports a failure, which is why none is reported here. */
   listAgain(): Promise<void>;
 }
 
+/** Keys that were gained together. It is open until it has been listed and the watch has passed `since`. */
 interface Part {
   readonly covers: (key: string) => boolean;
-  /** The server's version just after the part was gained. */
+  /** The server's version just after the gain. */
   since?: string;
   /** The version at which the watch last saw each key deleted, which a read may predate. */
   readonly deletions: Map<string, string>;
@@ -34,60 +35,69 @@ const READS_AT_ONCE = 16;
  * Those that await a run are read first, so work on them need not wait for a list that grows with the cluster.
  */
 export class GainedParts {
-  /** Keys that are not cached, and whose last event showed a generation that nobody had reconciled. */
+  /** Keys that are not cached, and were last seen with a generation that nobody had reconciled. */
   readonly #awaitingRun = new RecentMap<true>(MOST_REMEMBERED);
-  /** Absent while everything is being listed, which must not be mixed with reads that may be older. */
-  #parts: Set<Part> | undefined;
+  readonly #open = new Set<Part>();
+  #isSuspended = true;
+  #lastList: Promise<unknown> = Promise.resolve();
+  /** Parts that are gained during a list share the next. */
+  #nextList: { readonly parts: Part[]; readonly done: Promise<unknown> } | undefined;
 
   constructor(
     private readonly store: Store,
     private readonly source: PartSource,
   ) {}
 
-  onListBegun(): void {
-    this.#parts = undefined;
+  /** The store's whole content is being replaced, which must not be mixed with reads that may be older. */
+  suspend(): void {
+    this.#isSuspended = true;
+    this.#open.clear();
   }
 
-  onListEnded(): void {
-    this.#parts = new Set();
+  resume(): void {
+    this.#isSuspended = false;
+  }
+
+  /** A late event or reply may show a version that the former holder saw replaced. A run on it would undo later work. */
+  mayBeStale({ metadata }: KubernetesObject): boolean {
+    if (this.#open.size === 0) return false;
+    const key = keyOf(metadata);
+    const isBeforeGain = (part: Part) => part.covers(key) && !isSinceGain(part, metadata.resourceVersion);
+    return !this.store.objects.has(key) && [...this.#open].some(isBeforeGain);
   }
 
   /** Notes an event of the watch, and gives the type under which the store is to take it. */
   screen(type: WatchEventType, object: KubernetesObject, isAdmitted: boolean): WatchEventType {
     const key = keyOf(object.metadata);
     const version = object.metadata.resourceVersion;
-    let mayBeStale = false;
-    for (const part of this.#parts ?? []) {
-      const isSinceGain = part.since !== undefined && isNewer(version, part.since);
-      if (isSinceGain && part.isListed) this.#parts?.delete(part);
-      if (type === 'BOOKMARK' || !part.covers(key)) continue;
-      if (type === 'DELETED') part.deletions.set(key, version);
-      // The watch may lag, and a run on this version would undo what the former holder did for a later one.
-      else mayBeStale ||= !isSinceGain && !this.store.objects.has(key);
+    for (const part of this.#open) {
+      if (part.isListed && isSinceGain(part, version)) this.#open.delete(part);
+      else if (type === 'DELETED' && part.covers(key)) part.deletions.set(key, version);
     }
     if (type === 'BOOKMARK') return type;
-    if (type !== 'DELETED' && (!isAdmitted || mayBeStale) && awaitsRun(object)) this.#awaitingRun.set(key, true);
+    const isLeftOut = type !== 'DELETED' && (!isAdmitted || this.mayBeStale(object));
+    if (isLeftOut && isObserved(object) !== true) this.#awaitingRun.set(key, true);
     else this.#awaitingRun.delete(key);
     if (!isAdmitted) return 'DELETED';
-    return mayBeStale ? 'BOOKMARK' : type;
+    return isLeftOut ? 'BOOKMARK' : type;
   }
 
-  /** Resolves when the store may be acted on for these keys, though it still lacks most of them. */
-  async open(covers: (key: string) => boolean): Promise<ListRest> {
+  /** Notes another replica's object in a list. Unlike an event, that is no sign of a change. */
+  passOver(object: KubernetesObject): void {
+    if (isObserved(object) === false) this.#awaitingRun.set(keyOf(object.metadata), true);
+    else this.#awaitingRun.delete(keyOf(object.metadata));
+  }
+
+  /** Resolves when the store may be acted on for these keys, though it may still lack most of them. */
+  async open(covers: (key: string) => boolean): Promise<ListRest | undefined> {
     const part: Part = { covers, deletions: new Map(), isListed: false };
-    this.#parts?.add(part);
-    if (await this.#succeeds(part, () => this.#readAwaitingRun(part))) {
-      return async () => {
-        if (!(await this.#succeeds(part, () => this.#list(part)))) await this.source.listAgain();
-      };
+    if (!this.#isSuspended) {
+      this.#open.add(part);
+      const isRead = await this.#readAwaitingRun(part).catch(() => false);
+      if (isRead && this.#open.has(part)) return () => this.#listRest(part);
     }
     await this.source.listAgain();
-    return async () => {};
-  }
-
-  /** A failure is not reported here, since the list of everything meets it too. */
-  async #succeeds(part: Part, step: () => Promise<boolean>): Promise<boolean> {
-    return this.#isOpen(part) && (await step().catch(() => false)) && this.#isOpen(part);
+    return undefined;
   }
 
   async #readAwaitingRun(part: Part): Promise<boolean> {
@@ -103,28 +113,41 @@ export class GainedParts {
     return true;
   }
 
-  async #list(part: Part): Promise<boolean> {
-    for await (const { items } of this.source.pages()) {
-      if (!this.#isOpen(part)) return false;
-      for (const item of items) this.#take(part, item);
+  async #listRest(part: Part): Promise<void> {
+    if (!this.#nextList) {
+      const parts: Part[] = [];
+      this.#lastList = this.#lastList.then(() => this.#list(parts)).catch(() => {});
+      this.#nextList = { parts, done: this.#lastList };
     }
-    return (part.isListed = true);
+    this.#nextList.parts.push(part);
+    await this.#nextList.done;
+    if (!part.isListed) await this.source.listAgain();
+  }
+
+  async #list(parts: readonly Part[]): Promise<void> {
+    this.#nextList = undefined;
+    for await (const { items } of this.source.pages()) {
+      if (!parts.some((part) => this.#open.has(part))) return;
+      for (const item of items) for (const part of parts) this.#take(part, item);
+    }
+    for (const part of parts) part.isListed = this.#open.has(part);
   }
 
   #take(part: Part, object: KubernetesObject): void {
     const key = keyOf(object.metadata);
     // The watch keeps a cached object current.
-    if (!part.covers(key) || this.store.objects.has(key) || !this.#isOpen(part)) return;
+    if (!part.covers(key) || this.store.objects.has(key) || !this.#open.has(part)) return;
     this.#awaitingRun.delete(key);
     if (isNewer(object.metadata.resourceVersion, part.deletions.get(key) ?? '')) this.source.load(object);
   }
-
-  #isOpen(part: Part): boolean {
-    return part.isListed || (this.#parts?.has(part) ?? false);
-  }
 }
 
-function awaitsRun(object: KubernetesObject): boolean {
-  const { generation } = object.metadata;
-  return generation === undefined || valueAt(object, ['status', 'observedGeneration']) !== generation;
+function isSinceGain({ since }: Part, version: string): boolean {
+  return since !== undefined && isNewer(version, since);
+}
+
+/** Whether its status describes its generation. Undefined if the status does not say. */
+function isObserved(object: KubernetesObject): boolean | undefined {
+  const observed = valueAt(object, ['status', 'observedGeneration']);
+  return observed === undefined ? undefined : observed === object.metadata.generation;
 }

@@ -1,10 +1,7 @@
 import { isKindGone } from '../client/discovery.js';
-import { ApiError, ConnectionError, type FailureStatus, hasCode } from '../transport/errors.js';
-import { collectionPath, query } from '../client/paths.js';
+import { ApiError, ConnectionError, hasCode } from '../transport/errors.js';
 import { PAGE_SIZE, type ServerClient } from '../client/server-client.js';
-import { formatFieldSelector, matchesFields } from '../resource/field-selector.js';
-import { formatSelector, matchesSelector } from '../resource/label-selector.js';
-import { type KubernetesObject, keyOf, type ObjectKey } from '../resource/object.js';
+import { type KubernetesObject, keyOf } from '../resource/object.js';
 import type { ResourceType } from '../resource/resource-type.js';
 import { backoffDelay } from '../support/backoff.js';
 import { pause, systemClock } from '../support/clock.js';
@@ -20,6 +17,7 @@ import {
   type Selection,
   type ShareListener,
 } from './selection.js';
+import { SelectionReader } from './selection-reader.js';
 import { type Change, hasOrder, isNewer, Store, type WatchEventType } from './store.js';
 
 /** `loaded` is part of a cache's first filling or of a gained share, and `dropped` is no longer watched: neither is a change on the server. */
@@ -39,15 +37,10 @@ export interface InformerServices {
   readonly onFailure: (type: ResourceType) => void;
 }
 
-type Selectors = Record<'labelSelector' | 'fieldSelector', string>;
-
-type WatchEvent = { type: WatchEventType; object: KubernetesObject } | { type: 'ERROR'; object: FailureStatus };
-
 const RECONNECT = { initialInterval: 200, maxInterval: 15_000, multiplier: 2 };
 /** A watch that ends sooner than this does not count as a recovery, so a server that drops each one is not hammered. */
 const STABLE_WATCH = 2000;
 const SMALLEST_PAGE = 10;
-const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 
 /** Keeps a Store equal to the server: list, watch from there, resume after a break, and list again when it must. */
 export class Informer implements ShareListener {
@@ -66,6 +59,7 @@ export class Informer implements ShareListener {
   #interruption = new AbortController();
   /** Each waits for a list that starts after it was added. */
   readonly #awaitingList: { readonly added: AddedPart | undefined; readonly resolve: () => void }[] = [];
+  readonly #reader: SelectionReader;
   readonly #gained: GainedParts | undefined;
   #origin: Origin = 'loaded';
   #watchedSince = Infinity;
@@ -78,11 +72,12 @@ export class Informer implements ShareListener {
     readonly selection: Selection,
     private readonly services: InformerServices,
   ) {
+    this.#reader = new SelectionReader(selection, services.client, this.#abort.signal);
     if (!selection.share || selection.share.requirements) return;
     this.#gained = new GainedParts(this.store, {
-      currentVersion: () => this.#currentVersion(),
-      get: (key) => this.#getSelected(key),
-      pages: () => this.#pages(PAGE_SIZE, this.#selectors()),
+      currentVersion: () => this.#reader.currentVersion(),
+      get: (key) => this.#reader.get(key),
+      pages: () => this.#reader.pages(PAGE_SIZE),
       load: (object) => this.#load(object),
       listAgain: () => this.onShareGrown(),
     });
@@ -106,10 +101,15 @@ export class Informer implements ShareListener {
     return new Promise((resolve) => this.#awaitingList.push({ added, resolve }));
   }
 
-  async onKeysGained(covers: (key: string) => boolean): Promise<ListRest> {
+  async onKeysGained(covers: (key: string) => boolean): Promise<ListRest | undefined> {
     // A write that was in flight when its key left may have put the object back.
     this.#drop(({ metadata }) => covers(keyOf(metadata)));
-    return (await this.#gained?.open(covers)) ?? (() => this.onShareGrown());
+    return this.#gained?.open(covers);
+  }
+
+  /** Whether its share takes this object from a reply. */
+  acceptsReply(object: KubernetesObject): boolean {
+    return this.#admits(object) && !this.#gained?.mayBeStale(object);
   }
 
   onShareShrunk(): void {
@@ -149,11 +149,6 @@ export class Informer implements ShareListener {
     }
   }
 
-  #selectors(part = this.selection.share?.requirements?.() ?? []): Selectors {
-    const { selector, fields } = this.selection;
-    return { labelSelector: formatSelector([...selector, ...part]), fieldSelector: formatFieldSelector(fields) };
-  }
-
   #admits(object: KubernetesObject): boolean {
     return this.selection.share?.admits(object) ?? true;
   }
@@ -168,28 +163,17 @@ export class Informer implements ShareListener {
     this.#origin = 'event';
   }
 
-  async #getSelected(key: ObjectKey): Promise<KubernetesObject | undefined> {
-    const { type, selector, fields = [] } = this.selection;
-    const object = await this.services.client.get(type, key, { signal: this.#abort.signal });
-    return object && matchesSelector(selector, object.metadata.labels) && matchesFields(fields, object)
-      ? object
-      : undefined;
-  }
-
-  #pages(limit: number, selectors?: Selectors) {
-    const { type, namespace, detail } = this.selection;
-    const accept = detail === 'metadata' ? metadataAs('PartialObjectMetadataList') : undefined;
-    return this.services.client.pages(type, { namespace, ...selectors, accept, limit, signal: this.#abort.signal });
-  }
-
   async #list(): Promise<void> {
     let version = '';
     const awaiting = this.#awaitingList.splice(0);
-    this.#gained?.onListBegun();
+    this.#gained?.suspend();
     this.store.beginList();
     try {
-      for await (const { items, metadata } of this.#pages(this.#pageSize, this.#selectors())) {
-        for (const item of items) if (this.#admits(item)) this.store.listed(item);
+      for await (const { items, metadata } of this.#reader.pages(this.#pageSize)) {
+        for (const item of items) {
+          if (this.#admits(item)) this.store.listed(item);
+          else this.#gained?.passOver(item);
+        }
         version = metadata.resourceVersion;
       }
     } catch (error) {
@@ -204,7 +188,7 @@ export class Informer implements ShareListener {
     }
     this.#pageSize = PAGE_SIZE;
     this.store.endList(version);
-    this.#gained?.onListEnded();
+    this.#gained?.resume();
     this.#origin = 'event';
     if (this.state !== 'synced') this.#enter('synced');
     for (const { resolve } of awaiting) resolve();
@@ -218,7 +202,7 @@ export class Informer implements ShareListener {
       let version = '';
       this.store.beginList();
       try {
-        for await (const { items, metadata } of this.#pages(PAGE_SIZE, this.#selectors(added.requirements))) {
+        for await (const { items, metadata } of this.#reader.pages(PAGE_SIZE, added.requirements)) {
           for (const item of items) if (this.#admits(item)) this.store.listedInPart(item);
           version = metadata.resourceVersion;
         }
@@ -234,38 +218,16 @@ export class Informer implements ShareListener {
 
   /** After etcd is restored from a backup, a watch from our version would just stay silent. */
   async #serverWentBack(): Promise<boolean> {
-    const version = await this.#currentVersion();
+    const version = await this.#reader.currentVersion();
     return isNewer(this.store.position, version);
   }
 
-  async #currentVersion(): Promise<string> {
-    // With a selector, the server would scan for its one item.
-    const { value: page } = await this.#pages(1).next();
-    return (page as { metadata: { resourceVersion: string } }).metadata.resourceVersion;
-  }
-
-  async #watch(signal: AbortSignal): Promise<void> {
-    const { type, namespace, detail } = this.selection;
-    const parameters = {
-      watch: 'true',
-      allowWatchBookmarks: 'true',
-      resourceVersion: this.store.position,
-      ...this.#selectors(),
+  #watch(signal: AbortSignal): Promise<void> {
+    const onEvent = (type: WatchEventType, object: KubernetesObject): void => {
+      const isWanted = type === 'BOOKMARK' || this.#admits(object);
+      this.store.watched(this.#gained?.screen(type, object, isWanted) ?? (isWanted ? type : 'DELETED'), object);
     };
-    const transport = await this.services.client.transport();
-    await transport.watch({
-      path: collectionPath(type, namespace) + query(parameters),
-      accept: detail === 'metadata' ? metadataAs('PartialObjectMetadata') : undefined,
-      signal,
-      onOpen: () => this.#recover(),
-      onLine: (line) => {
-        const event = parseEvent(line);
-        if (event.type === 'ERROR') throw new ApiError(event.object);
-        const { type: sent, object } = event;
-        const isWanted = sent === 'BOOKMARK' || this.#admits(object);
-        this.store.watched(this.#gained?.screen(sent, object, isWanted) ?? (isWanted ? sent : 'DELETED'), object);
-      },
-    });
+    return this.#reader.watch(this.store.position, { signal, onOpen: () => this.#recover(), onEvent });
   }
 
   /** The version is too old, is one that the server has not reached, is refused again, or its kind is gone. */
@@ -318,7 +280,7 @@ export class Informer implements ShareListener {
     this.services.onFailure(this.selection.type);
     if (isGone) {
       if (this.state === 'absent') return;
-      this.#gained?.onListBegun();
+      this.#gained?.suspend();
       this.store.beginList();
       this.store.endList('');
       this.#origin = 'loaded';
@@ -335,14 +297,5 @@ export class Informer implements ShareListener {
   #enter(state: CacheState): void {
     this.state = state;
     for (const listener of this.listeners) listener.onState();
-  }
-}
-
-/** JSON.parse quotes the text that it refuses, which may be a Secret's. */
-function parseEvent(line: string): WatchEvent {
-  try {
-    return JSON.parse(line) as WatchEvent;
-  } catch {
-    throw new Error('the watch sent a line that is not JSON');
   }
 }

@@ -42,7 +42,7 @@ export interface ShareListener {
   /** Resolves when the added objects have been listed, or the cache has been marked as failed. */
   onShareGrown(added: AddedPart): Promise<void>;
   /** For a share with no requirements. Resolves when those of the objects that await a run are cached. */
-  onKeysGained(covers: (key: string) => boolean): Promise<ListRest>;
+  onKeysGained(covers: (key: string) => boolean): Promise<ListRest | undefined>;
   onShareShrunk(): void;
 }
 

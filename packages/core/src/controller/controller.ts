@@ -55,6 +55,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   readonly log: Logger;
   readonly isDivided: boolean;
   readonly ownedShare: Share | undefined;
+  readonly #readsAllPrimaries: boolean;
   readonly #scope: NamespaceScope;
   readonly #queue: WorkQueue;
   readonly #triggering: Triggering;
@@ -83,7 +84,9 @@ export class Controller implements ControllerHandle, ClaimListener {
     siblings: Siblings,
   ) {
     const spec = (this.spec = wired.spec);
-    const readsAll = spec.dependents.some((dependent) => roleOf(dependent).underSharding === 'readsAllPrimaries');
+    this.#readsAllPrimaries = spec.dependents.some(
+      (dependent) => roleOf(dependent).underSharding === 'readsAllPrimaries',
+    );
     this.isDivided = operator.isDivided(spec.resource);
     this.ownedShare = claim.shares?.dependents;
     const selection = {
@@ -91,7 +94,7 @@ export class Controller implements ControllerHandle, ClaimListener {
       selector: spec.labelSelector,
       fields: spec.fieldSelector,
       detail: 'full' as const,
-      share: readsAll ? undefined : claim.shares?.primaries,
+      share: this.#readsAllPrimaries ? undefined : claim.shares?.primaries,
     };
     this.primaries = new CacheView(cluster.caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),
@@ -152,9 +155,9 @@ export class Controller implements ControllerHandle, ClaimListener {
     return this.#active !== undefined && this.claim.holds(key);
   }
 
-  /** Whether the primary's absence from the cache says nothing yet, since its key has just been gained. */
-  awaitsList(key: string): boolean {
-    return !this.primaries.get(key) && (this.claim.isListing?.(key) ?? false);
+  /** Whether the key has just been gained, so that its absence from the cache says nothing yet. */
+  isListing(key: string): boolean {
+    return !this.#readsAllPrimaries && (this.claim.isListing?.(key) ?? false);
   }
 
   onGained(keys: KeySet): void {
@@ -214,7 +217,8 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   /** The user's trigger, which goes to the replica that holds the key if the work is shared. */
   triggerAnywhere(key: string, reason: string): boolean {
-    if (this.claim.holds(key) && !this.awaitsList(key)) return this.trigger(key, { fromUser: reason });
+    const isUnknown = this.isListing(key) && !this.primaries.get(key);
+    if (this.claim.holds(key) && !isUnknown) return this.trigger(key, { fromUser: reason });
     return this.claim.forward?.(key) ?? false;
   }
 

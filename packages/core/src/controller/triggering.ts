@@ -3,7 +3,7 @@ import type { Origin } from '../cache/cache-view.js';
 import type { Change } from '../cache/store.js';
 import type { ControllerHandle } from '../dependents/controller-handle.js';
 import { describeReason, type TriggerReason } from '../dependents/trigger-reason.js';
-import type { KeySet, WorkClaim } from '../leadership/work-claim.js';
+import type { KeySet } from '../leadership/work-claim.js';
 import { type KubernetesObject, keyOf } from '../resource/object.js';
 import { quoteError } from '../resource/quote-error.js';
 import type { WorkQueue } from '../support/work-queue.js';
@@ -17,7 +17,7 @@ import { isOnlyNewVerdict } from './status.js';
 /** Decides what gets a primary reconciled. It stands between the caches and the queue, and nothing else adds to that. */
 export class Triggering {
   constructor(
-    private readonly controller: ControllerHandle & { readonly claim: WorkClaim; mayRun(key: string): boolean },
+    private readonly controller: ControllerHandle & { mayRun(key: string): boolean; isListing(key: string): boolean },
     private readonly queue: WorkQueue,
     private readonly missedCleanups: MissedCleanups,
   ) {}
@@ -64,8 +64,8 @@ export class Triggering {
     const { spec } = this.controller;
     const { deletionTimestamp, generation } = now.metadata;
     if (deletionTimestamp && !before?.metadata.deletionTimestamp) return 'deleting';
-    // Until a gained key has been listed, an edit cannot be told from a creation.
-    if (!before) return this.controller.claim.isListing?.(keyOf(now.metadata)) ? 'changed' : 'created';
+    // Until a gained key has been listed, an edit also brings a primary that the cache lacked.
+    if (!before) return generation !== 1 && this.controller.isListing(keyOf(now.metadata)) ? 'changed' : 'created';
     const isPaused = isPausedFor(spec, now);
     if (isPausedFor(spec, before) !== isPaused) return isPaused ? 'paused' : 'unpaused';
     if (before.metadata.generation !== generation) return { newGeneration: generation };

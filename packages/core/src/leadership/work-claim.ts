@@ -23,7 +23,7 @@ export interface Placement {
   readonly bucket: number | undefined;
   /** The replica's host name, which is its Pod's name, then `_` and a random part. Absent while nobody holds it. */
   readonly holder: string | undefined;
-  /** Why this replica takes no part. */
+  /** Why this replica takes no part, or cannot run it yet. */
   readonly waiting: string | undefined;
 }
 

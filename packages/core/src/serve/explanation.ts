@@ -27,6 +27,8 @@ export interface Explanation {
   readonly runs: readonly RunRecord[];
 }
 
+const STILL_LISTING = 'This replica has just taken its bucket, and is still listing. Ask again in a few seconds.';
+
 /** Takes the names that kubectl takes: the kind, the plural, a short name, or one of them with the group. */
 export function isNamed(type: ResourceType, name: string): boolean {
   const names = [type.kind, type.plural, ...(isDefined(type) ? (type.definition.shortNames ?? []) : [])].map((known) =>
@@ -40,7 +42,8 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
   const placement = controller.claim.placementOf?.(resource);
-  const isHere = controller.mayRun(resource) && !controller.awaitsList(resource);
+  const isListing = controller.isListing(resource) && !(primary && controller.mayRun(resource));
+  const isHere = controller.mayRun(resource) && !isListing;
 
   return {
     controller: controller.spec.name,
@@ -49,7 +52,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     isWatched: primary !== undefined,
     isPaused: primary !== undefined && isPausedFor(controller.spec, primary),
     isLeader,
-    ...(placement && { placement: { ...placement, isHere } }),
+    ...(placement && { placement: { ...placement, isHere, ...(isListing && { waiting: STILL_LISTING }) } }),
     conditions: primary ? conditionsIn(primary) : [],
     problems: [...new Set(controller.problems()), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
     // A former holder's runs would pass for the latest.

@@ -22,6 +22,7 @@ class World {
   /** The names read one at a time, and the number of lists of everything. */
   readonly reads: string[] = [];
   listsOfAll = 0;
+  listsOfParts = 0;
   readonly held = new Map<string, { since: number }>();
   readonly #events = [];
   /** Each is first answered by the server, and then delivered. */
@@ -42,6 +43,7 @@ class World {
 
   readonly steps = {
     edit: (key: string) => this.#put(key, undefined),
+    outdate: (key: string) => this.#put(key, { observedGeneration: 0 }),
     reconcile: (key: string) => this.#put(key, { observedGeneration: 1 }),
     remove: (key: string) => {
       const last = this.server.get(key);
@@ -59,7 +61,15 @@ class World {
       if (this.held.has(key)) return;
       const gain = { since: this.#events.length, found: this.server.get(key) };
       this.held.set(key, gain);
-      void this.#parts.open((each) => this.held.get(each) === gain).then((listRest) => listRest());
+      void this.#parts.open((each) => this.held.get(each) === gain).then((listRest) => listRest?.());
+    },
+    reply: (key: string) => {
+      const object = this.server.get(key);
+      const isAccepted = () => object && this.held.has(key) && !this.#parts.mayBeStale(object);
+      void this.#request(() => {}).then(
+        () => isAccepted() && this.store.observe(object),
+        () => {},
+      );
     },
     lose: (key: string) => {
       this.held.delete(key);
@@ -104,18 +114,22 @@ class World {
   }
 
   async *#pages() {
+    this.listsOfParts++;
     const snapshot = await this.#request(() => [...this.server.values()]);
     for (const item of snapshot) yield await this.#request(() => ({ items: [item] }));
   }
 
   #listAll() {
     this.listsOfAll++;
-    this.#parts.onListBegun();
+    this.#parts.suspend();
     this.store.beginList();
-    for (const [key, object] of this.server) if (this.held.has(key)) this.store.listed(object);
+    for (const [key, object] of this.server) {
+      if (this.held.has(key)) this.store.listed(object);
+      else this.#parts.passOver(object);
+    }
     this.store.endList(String((this.#watched = this.#events.length)));
     for (const { type, object } of this.#events) if (type === 'DELETED') this.#deletionsSeen.add(object.metadata.uid);
-    this.#parts.onListEnded();
+    this.#parts.resume();
   }
 
   #checkCached(key: string, object) {
@@ -129,7 +143,19 @@ class World {
 
 test('with any late watch and late or failed reads, no gained object predates its gain, and all arrive', async () => {
   const often = ['edit', 'reconcile', 'gain', 'watch', 'watch', 'proceed', 'proceed', 'proceed', 'proceed'] as const;
-  const name = fc.constantFrom(...often, ...often, ...often, 'remove', 'remove', 'remove', 'lose', 'fail', 'relist');
+  const name = fc.constantFrom(
+    ...often,
+    ...often,
+    ...often,
+    'remove',
+    'remove',
+    'remove',
+    'reply',
+    'reply',
+    'lose',
+    'fail',
+    'relist',
+  );
   const steps = fc.array(fc.tuple(name, fc.constantFrom('a', 'a', 'b'), fc.nat(9)), { maxLength: 60, size: 'max' });
   const property = fc.asyncProperty(steps, async (taken) => {
     const world = new World();
@@ -157,4 +183,24 @@ test('only gained objects whose last event awaited a run are read ahead of the l
   expect(world.reads).toEqual(['edited']);
   expect([...world.store.objects.keys()].sort()).toEqual(['edited', 'reconciled']);
   expect(world.listsOfAll).toBe(1);
+});
+
+test('of the objects that only a list has shown, those whose status is behind are read first', async () => {
+  const world = new World();
+  const { edit, outdate, reconcile, relist, gain } = world.steps;
+  outdate('behind');
+  reconcile('reconciled');
+  edit('with no status');
+  relist();
+  for (const key of world.server.keys()) gain(key);
+  await world.finish();
+  expect(world.reads).toEqual(['behind']);
+});
+
+test('gains during a list share the next one', async () => {
+  const world = new World();
+  for (const key of ['a', 'b', 'c', 'd']) world.steps.edit(key);
+  for (const key of world.server.keys()) world.steps.gain(key);
+  await world.finish();
+  expect([world.store.objects.size, world.listsOfParts]).toEqual([4, 2]);
 });

@@ -72,7 +72,7 @@ test('a primary that has yet to be listed is not said to be absent, and its trig
     await peer.stop();
     await untilHolding(t, 256);
     expect(t.trigger(Widget, name)).toBe(true);
-    expect(explanationText(t.explain(Widget, name)[0])).not.toContain('does not exist');
+    expect(explanationText(t.explain(Widget, name)[0])).toContain('is still listing');
     await t.delete(ConfigMap, name);
     expect(runs).toEqual([]);
     list();
@@ -100,6 +100,25 @@ test('a watch that lags brings no run of what the former holder has since replac
     await t.settled();
     const sizesOf = (wanted) => runs.filter(({ name }) => name === wanted).map(({ size }) => size);
     expect([sizesOf(edited), sizesOf(deleted)]).toEqual([[3], []]);
+  }));
+
+test('a late reply to its own write brings no run of what the former holder has since replaced', () =>
+  withTwo(async ({ t, peer, runs, theirs: [name] }) => {
+    const key = t.keyOf(Widget, name);
+    t.proxy.pauseWatches({ resource: 'widgets' });
+    const deliverReply = t.runtime.assembly.cluster.caches.beginWrite(Widget, key, undefined);
+    const stored = await t.client.patch(Widget, key, { metadata: { annotations: { seen: 'yes' } } });
+    await put(t, name, 2);
+    await peer.settled();
+    const list = t.proxy.hold(isListOfAll);
+    await peer.stop();
+    await eventually(() => expect(t.proxy.find(isListOfAll).at(-1).status).toBeUndefined());
+    deliverReply({ stored });
+    await t.runtime.idle();
+    list();
+    t.proxy.resumeWatches();
+    await t.settled();
+    expect(runs.filter((run) => run.name === name).map(({ size }) => size)).toEqual([2]);
   }));
 
 test('a primary that has left the selector is not run, though it awaited a run', () =>

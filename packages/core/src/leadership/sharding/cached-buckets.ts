@@ -51,7 +51,7 @@ export class CachedBuckets {
       Promise.all([...this.primaries.listeners].map((listener) => listener.onKeysGained(isGained))),
       ...[...this.dependents.listeners].map((listener) => listener.onShareGrown(added)),
     ]);
-    const listed = Promise.all(rests.map((listRest) => listRest())).then(() => (gain.isListed = true));
+    const listed = Promise.all(rests.map(async (listRest) => listRest?.())).then(() => (gain.isListed = true));
     // Controllers of one kind join their verdicts, so none may run a primary that another has yet to list.
     if (new Set(this.primaryKinds.map(qualifiedName)).size < this.primaryKinds.length) await listed;
   }
