@@ -26,7 +26,9 @@ function elsewhere({ holder, waiting }: NonNullable<Explanation['placement']>): 
   if (waiting) return [waiting];
   if (!holder) return ['No replica holds it at the moment. Ask again in a few seconds.'];
   const pod = holder.slice(0, holder.lastIndexOf('_'));
-  return [`The replica ${holder} holds it. Ask there, after: kubectl port-forward -n <namespace> pod/${pod} 8080`];
+  return [
+    `The replica ${holder} holds its bucket. Ask there, after: kubectl port-forward -n <namespace> pod/${pod} 8080`,
+  ];
 }
 
 function runLines(run: RunRecord): string[] {

@@ -42,7 +42,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
   const placement = controller.claim.placementOf?.(resource);
-  const isListing = controller.isListing(resource) && !(primary && controller.mayRun(resource));
+  const isListing = !primary && controller.isListing(resource);
   const isHere = controller.mayRun(resource) && !isListing;
 
   return {

@@ -116,6 +116,8 @@ test('a handover waits for the runs in progress, which can still write', () => {
       const before = reads();
       await eventually(() => expect(reads()).toBeGreaterThan(before + 6));
       expect(peerRuns).toEqual([]);
+      const leaving = NAMES.find((name) => !heldBy(t).includes(name));
+      expect(explanationText(t.explain(Widget, leaving)[0])).toContain('moving to or from this replica');
       open();
       await untilHolding(peer, 128);
       await untilLength(peerRuns, NAMES.length - heldBy(t).length);
@@ -287,7 +289,7 @@ test('a trigger that reaches the wrong replica is passed on, and explain names t
       const [name] = heldBy(peer, t.namespace);
       const { holder } = peer.explain(Widget, t.keyOf(Widget, name))[0].placement;
       await eventually(() =>
-        expect(explanationText(t.explain(Widget, name)[0])).toContain(`The replica ${holder} holds it`),
+        expect(explanationText(t.explain(Widget, name)[0])).toContain(`The replica ${holder} holds its bucket`),
       );
       expect(t.trigger(Widget, name)).toBe(true);
       await eventually(() =>

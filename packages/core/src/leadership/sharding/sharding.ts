@@ -20,6 +20,7 @@ export interface ShardingOptions extends MembershipOptions {
 const DIVIDED_BUCKETS = withoutLeaderBucket(ALL_BUCKETS);
 /** A namespace, a slash and a name. */
 const LONGEST_KEY = 63 + 1 + 253;
+const MOVING = 'Its bucket is moving to or from this replica. Ask again in a few seconds.';
 
 /** The claim of a replica that shares the work: to the primaries in its buckets, and as the leader to undivided kinds. */
 export class Sharding implements OperatorClaim {
@@ -149,7 +150,8 @@ export class Sharding implements OperatorClaim {
     const { protocol, waiting } = this.#membership;
     const row = protocol.table.rows.find(({ buckets }) => buckets.includes(bucket));
     const holder = waiting || row?.identity === UNKNOWN_HOLDERS ? undefined : row?.identity;
-    return { bucket: bucket === LEADER_BUCKET ? undefined : bucket, holder, waiting };
+    const isMoving = holder === this.options.identity && !this.#handovers.mayStart(bucket);
+    return { bucket: bucket === LEADER_BUCKET ? undefined : bucket, holder, waiting: isMoving ? MOVING : waiting };
   }
 
   #addMetrics(): void {
