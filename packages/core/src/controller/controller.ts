@@ -94,7 +94,7 @@ export class Controller implements ControllerHandle, ClaimListener {
       selector: spec.labelSelector,
       fields: spec.fieldSelector,
       detail: 'full' as const,
-      share: this.#readsAllPrimaries ? undefined : claim.shares?.primaries,
+      share: this.#readsAllPrimaries ? claim.shares?.allPrimaries : claim.shares?.primaries,
     };
     this.primaries = new CacheView(cluster.caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),

@@ -31,7 +31,7 @@ export interface Placement {
 export interface WorkClaim {
   readonly listeners: Set<ClaimListener>;
   /** Set if the replica need cache only some of the primaries, and of the objects that they own. */
-  readonly shares?: { readonly primaries: Share; readonly dependents: Share } | undefined;
+  readonly shares?: Readonly<Record<'primaries' | 'allPrimaries' | 'dependents', Share>> | undefined;
   holdsAny(): boolean;
   /** Whether a run of this primary may start here. */
   holds(key: string): boolean;

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { ControllerConfiguration } from 'kube-tender';
+import { ControllerConfiguration, Dependent, ExternalDependent } from 'kube-tender';
 import { ConfigMap } from 'kube-tender/kinds';
 import { eventually, type OperatorTest, withOperator } from 'kube-tender/testing';
 import { explanationText } from '../../../testing/src/explanation-text.js';
@@ -101,6 +101,27 @@ test('a watch that lags brings no run of what the former holder has since replac
     const sizesOf = (wanted) => runs.filter(({ name }) => name === wanted).map(({ size }) => size);
     expect([sizesOf(edited), sizesOf(deleted)]).toEqual([[3], []]);
   }));
+
+test('a replica that caches all primaries lists them again, so it revives no outside object of a deleted one', () => {
+  const outside = new Set<string>();
+  class Outside extends ExternalDependent<Widget, { size: number }> {
+    desired = () => ({ size: 1 });
+    fetch = ({ primary }) => (outside.has(primary.metadata.name) ? { size: 1 } : undefined);
+    apply = (desired, _, { primary }) => (outside.add(primary.metadata.name), desired);
+    delete = (_, { primary }) => void outside.delete(primary.metadata.name);
+  }
+  const scenario = async ({ t, peer, runs, theirs: [deleted, ...rest] }) => {
+    t.proxy.pauseWatches({ resource: 'widgets' });
+    await t.delete(Widget, deleted);
+    await eventually(async () => expect(await t.get(Widget, deleted)).toBeUndefined());
+    await peer.stop();
+    await untilLength(runs, rest.length);
+    await t.runtime.idle();
+    expect(outside).toEqual(new Set(rest));
+    t.proxy.resumeWatches();
+  };
+  return withTwo(scenario, { dependents: [Dependent(Outside)] });
+});
 
 test('a late reply to its own write brings no run of what the former holder has since replaced', () =>
   withTwo(async ({ t, peer, runs, theirs: [name] }) => {

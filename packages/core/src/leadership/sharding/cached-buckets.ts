@@ -20,6 +20,9 @@ export class CachedBuckets {
     admits: ({ metadata }) => this.#buckets.has(bucketOf(keyOf(metadata))),
   };
 
+  /** For controllers that cache every primary. Their watch may lag behind a former holder, so a gain lists them again. */
+  readonly allPrimaries: Share = { listeners: new Set(), requirements: () => [], admits: () => true };
+
   readonly dependents: Share = {
     listeners: new Set(),
     requirements: () => selecting(this.#buckets),
@@ -49,6 +52,7 @@ export class CachedBuckets {
     const added = { requirements: selecting(new Set(divided)), covers };
     const [rests] = await Promise.all([
       Promise.all([...this.primaries.listeners].map((listener) => listener.onKeysGained(isGained))),
+      ...[...this.allPrimaries.listeners].map((listener) => listener.onShareGrown()),
       ...[...this.dependents.listeners].map((listener) => listener.onShareGrown(added)),
     ]);
     const listed = Promise.all(rests.map(async (listRest) => listRest?.())).then(() => (gain.isListed = true));
