@@ -15,6 +15,8 @@ export type LeaseSpec = NonNullable<Lease['spec']>;
 
 interface WriteOptions extends Pick<ApiRequest, 'signal' | 'guard'> {
   readonly annotations?: Readonly<Record<string, string>>;
+  /** One with no value is removed. */
+  readonly labels?: Readonly<Record<string, string | undefined>>;
 }
 
 const VERBS = { GET: 'get', POST: 'create', PUT: 'update' };
@@ -40,9 +42,10 @@ export class LeaseRequests {
   /** Replaces `previous`, or creates the Lease if there was none. Gives nothing if someone else wrote first. */
   async write(previous: Lease | undefined, spec: LeaseSpec, options: WriteOptions): Promise<Lease | undefined> {
     const { name, namespace } = this.options;
-    const { annotations: added, ...request } = options;
+    const { annotations: added, labels: changed, ...request } = options;
     const annotations = { ...previous?.metadata.annotations, ...added };
-    const metadata = { name, namespace, ...previous?.metadata, annotations };
+    const labels = { ...previous?.metadata.labels, ...changed };
+    const metadata = { name, namespace, ...previous?.metadata, annotations, labels };
     const body = JSON.stringify({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec });
     try {
       return await this.#send(previous ? 'PUT' : 'POST', { ...request, body });

@@ -96,13 +96,13 @@ function needsOfDependent(dependent: WiredDependent, controller: ControllerSpec)
   return [...needs, ...others, { type: controller.resource, verbs: onPrimary, where: controller.namespaces }];
 }
 
-function needsOfLease({ leaderElection: { enabled, name, namespace } }: OperatorSpec): Need[] {
+function needsOfLease({ leaderElection: { enabled, name, namespace }, sharding }: OperatorSpec): Need[] {
   if (!enabled) return [];
   const where = namespace === undefined ? 'home' : [namespace];
   // RBAC cannot limit a create to one name.
   return [
     { type: Lease, verbs: ['create'], where },
-    { type: Lease, name, verbs: ['get', 'update'], where },
+    { type: Lease, name, verbs: sharding.enabled ? ['get', 'watch', 'update'] : ['get', 'update'], where },
   ];
 }
 

@@ -151,6 +151,11 @@ test('the lease is granted by name, at home unless the configuration moves it', 
   expect([moved.home, moved.namespaces.get('locks')]).toEqual([[], rules]);
 });
 
+test('sharding also watches the lease', async () => {
+  const { home } = await grantsOf({ config: { sharding: { enabled: true } } });
+  expect(home.map(({ verbs }) => verbs)).toEqual([['create'], ['get', 'watch', 'update']]);
+});
+
 test('the order of declarations makes no difference', async () => {
   const dependents = [owned(Secret), owned(Deployment), [dependent(ReadOnlyDependent, Secret)], owned(ConfigMap)];
   expect(await grantsOf({ dependents: dependents.toReversed() })).toEqual(await grantsOf({ dependents }));

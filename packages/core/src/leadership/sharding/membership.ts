@@ -9,6 +9,7 @@ import { momentOn } from '../moment.js';
 import { type Obstacle, type ProtocolSettings, ShardProtocol } from './protocol.js';
 import { SharedLease } from './shared-lease.js';
 import type { ForwardedTrigger } from './table.js';
+import { watchVacancies } from './vacancy-watch.js';
 
 export interface MembershipOptions extends ProtocolSettings, LeaseRequestOptions {
   readonly log: Logger;
@@ -33,7 +34,7 @@ export class Membership {
   readonly #stopping = new AbortController();
   #hurry = new AbortController();
   #cancelExpiry: Cancel | undefined;
-  #running: Promise<void> | undefined;
+  #running: Promise<unknown> | undefined;
 
   constructor(
     private readonly options: MembershipOptions,
@@ -49,10 +50,11 @@ export class Membership {
   }
 
   start(): void {
-    this.#running ??= this.#run();
+    const watching = () => watchVacancies(this.options, this.#stopping.signal, () => this.hurry());
+    this.#running ??= Promise.all([this.#run(), watching()]);
   }
 
-  /** Asks for the next write soon, since there is news for other replicas. */
+  /** Brings the next read and write forward, since there is news. */
   hurry(): void {
     this.#hurry.abort();
   }

@@ -1,7 +1,8 @@
 import type { Lease } from '../../resource/built-in.js';
+import { ALL_BUCKETS } from '../../support/buckets.js';
 import { LeaseRequests, type LeaseRequestOptions, microTime } from '../lease-requests.js';
 import type { LeaseReading } from './protocol.js';
-import { formatTable, parseTable, SHARED_HOLDER, type Table, TABLE_ANNOTATION } from './table.js';
+import { formatTable, parseTable, SHARED_HOLDER, type Table, TABLE_ANNOTATION, VACANCY_LABEL } from './table.js';
 
 /** The operator's Lease, as the place where the table is kept. */
 export class SharedLease {
@@ -39,9 +40,9 @@ export class SharedLease {
       leaseDurationSeconds: Math.ceil(longest / 1000),
       renewTime,
     };
-    return (
-      (await this.requests.write(lease, spec, { signal, annotations: { [TABLE_ANNOTATION]: formatTable(table) } })) !==
-      undefined
-    );
+    const held = table.rows.reduce((sum, { buckets }) => sum + buckets.length, 0);
+    const labels = { [VACANCY_LABEL]: table.rows.length > 0 && held < ALL_BUCKETS.length ? 'true' : undefined };
+    const annotations = { [TABLE_ANNOTATION]: formatTable(table) };
+    return (await this.requests.write(lease, spec, { signal, annotations, labels })) !== undefined;
   }
 }

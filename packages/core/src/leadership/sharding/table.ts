@@ -6,6 +6,9 @@ import { formatBuckets, parseBuckets } from '../../support/buckets.js';
 /** The annotation of the operator's Lease that holds the table. */
 export const TABLE_ANNOTATION = 'kube-tender/shards';
 
+/** The label that the Lease carries while its replicas leave a bucket free. */
+export const VACANCY_LABEL = 'kube-tender/free-buckets';
+
 /** The Lease's `holderIdentity` while replicas share it. A replica without sharding takes it for a rival. */
 export const SHARED_HOLDER = 'kube-tender/sharded-replicas';
 
