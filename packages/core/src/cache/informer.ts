@@ -59,6 +59,7 @@ export class Informer implements ShareListener {
   #interruption = new AbortController();
   /** Each waits for a list that starts after it was added. */
   readonly #awaitingList: { readonly added: AddedPart | undefined; readonly resolve: () => void }[] = [];
+  readonly #awaitingSuccess: (() => void)[] = [];
   readonly #reader: SelectionReader;
   readonly #gained: GainedParts | undefined;
   #origin: Origin = 'loaded';
@@ -79,7 +80,7 @@ export class Informer implements ShareListener {
       get: (key) => this.#reader.get(key),
       pages: () => this.#reader.pages(PAGE_SIZE),
       load: (object) => this.#load(object),
-      listAgain: () => this.onShareGrown(),
+      listAgain: () => this.listAgain(),
     });
   }
 
@@ -88,6 +89,7 @@ export class Informer implements ShareListener {
     this.#interruption.abort();
     this.selection.share?.listeners.delete(this);
     for (const { resolve } of this.#awaitingList.splice(0)) resolve();
+    for (const resolve of this.#awaitingSuccess.splice(0)) resolve();
   }
 
   /** Lists an absent kind again without waiting for the next retry, since its CRD has just been written. */
@@ -95,7 +97,13 @@ export class Informer implements ShareListener {
     if (this.state === 'absent') this.#interruption.abort();
   }
 
-  onShareGrown(added?: AddedPart): Promise<void> {
+  /** Resolves when a list has succeeded, or the informer has stopped. */
+  nextList(): Promise<void> {
+    if (this.#abort.signal.aborted) return Promise.resolve();
+    return new Promise((resolve) => this.#awaitingSuccess.push(resolve));
+  }
+
+  listAgain(added?: AddedPart): Promise<void> {
     if (this.#abort.signal.aborted) return Promise.resolve();
     this.#interruption.abort();
     return new Promise((resolve) => this.#awaitingList.push({ added, resolve }));
@@ -181,7 +189,7 @@ export class Informer implements ShareListener {
       if (hasCode(error, 410)) this.#pageSize = 0;
       else if (error instanceof ConnectionError)
         this.#pageSize = Math.max((this.#pageSize || PAGE_SIZE) >> 1, SMALLEST_PAGE);
-      // An object that the grown share lacks must not pass for one that does not exist.
+      // An object that the cache has yet to learn of must not pass for one that does not exist.
       if (awaiting.length > 0 && this.state === 'synced') this.#enter('failed');
       for (const { resolve } of awaiting) resolve();
       throw error;
@@ -192,6 +200,7 @@ export class Informer implements ShareListener {
     this.#origin = 'event';
     if (this.state !== 'synced') this.#enter('synced');
     for (const { resolve } of awaiting) resolve();
+    for (const resolve of this.#awaitingSuccess.splice(0)) resolve();
   }
 
   /** Lists only what the share has gained. False if that cannot be done, so that all must be listed. */

@@ -40,7 +40,7 @@ export type ListRest = () => Promise<void>;
 
 export interface ShareListener {
   /** Resolves when the added objects, or else all, have been listed, or the cache has been marked as failed. */
-  onShareGrown(added?: AddedPart): Promise<void>;
+  listAgain(added?: AddedPart): Promise<void>;
   /** For a share with no requirements. Resolves when those of the objects that await a run are cached. */
   onKeysGained(covers: (key: string) => boolean): Promise<ListRest | undefined>;
   onShareShrunk(): void;

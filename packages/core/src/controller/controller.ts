@@ -33,7 +33,8 @@ import { Verdicts, type Voter } from './verdicts.js';
 import type { Preview } from './preview.js';
 import { Triggering } from './triggering.js';
 import type { TriggerReason } from '../dependents/trigger-reason.js';
-import { ALL_KEYS, type ClaimListener, type KeySet, type WorkClaim } from '../leadership/work-claim.js';
+import type { RelistingClaim } from '../leadership/relisting-claim.js';
+import { ALL_KEYS, type ClaimListener, type KeySet } from '../leadership/work-claim.js';
 
 /** The state that the controllers of one operator share. */
 export interface Siblings {
@@ -79,7 +80,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     private readonly wired: WiredController,
     readonly operator: OperatorHandle,
     readonly cluster: Cluster,
-    readonly claim: WorkClaim,
+    readonly claim: RelistingClaim,
     log: Logger,
     siblings: Siblings,
   ) {
@@ -94,11 +95,12 @@ export class Controller implements ControllerHandle, ClaimListener {
       selector: spec.labelSelector,
       fields: spec.fieldSelector,
       detail: 'full' as const,
-      share: this.#readsAllPrimaries ? claim.shares?.allPrimaries : claim.shares?.primaries,
+      share: this.#readsAllPrimaries ? undefined : claim.shares?.primaries,
     };
     this.primaries = new CacheView(cluster.caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),
     });
+    if (!selection.share) claim.warmCaches.add(this.primaries);
     this.log = log.child({ controller: spec.name });
     const trigger = this.trigger.bind(this);
     const stages = wired.dependents.map((dependent) => ({
@@ -157,7 +159,7 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   /** Whether the key has just been gained, so that its absence from the cache says nothing yet. */
   isListing(key: string): boolean {
-    return !this.#readsAllPrimaries && (this.claim.isListing?.(key) ?? false);
+    return !this.#readsAllPrimaries && this.claim.isListing(key);
   }
 
   onGained(keys: KeySet): void {
@@ -193,6 +195,7 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   /** Resolves when nothing runs or is queued. */
   async idle(): Promise<void> {
+    if (!this.#isStopping) await this.claim.relisted();
     await this.#queue.idle();
     for (const { runner } of this.#workflow.stages) await runner.hooks.idle?.();
   }
@@ -219,7 +222,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   triggerAnywhere(key: string, reason: string): boolean {
     const isUnknown = this.isListing(key) && !this.primaries.get(key);
     if (this.claim.holds(key) && !isUnknown) return this.trigger(key, { fromUser: reason });
-    return this.claim.forward?.(key) ?? false;
+    return this.claim.forward(key);
   }
 
   /** What keeps the controller from doing all of its work. The caches of the `ignored` kinds are left out. */

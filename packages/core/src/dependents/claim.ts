@@ -74,7 +74,7 @@ function isPredecessor(
   if (live.metadata.namespace !== metadata.namespace) return false;
   // A primary of the same name in another namespace may have written it, and keeps it as long as that may exist.
   const [informer] = controller.primaries.informers(owner.namespace);
-  const seesAll = informer?.state === 'synced' && !informer.selection.share;
+  const seesAll = informer?.state === 'synced' && !controller.isDivided;
   const isOwnerGone = seesAll && !controller.primaries.get(keyOf(owner));
   return !isWrittenBy(controller.operator.name, live) || isOwnerGone;
 }

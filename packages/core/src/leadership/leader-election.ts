@@ -28,6 +28,7 @@ export class LeaderElector {
   readonly #lock: LeaseLock;
   readonly #lease: string;
   readonly #stopping = new AbortController();
+  readonly #firstTry = new AbortController();
   /** When the last successful claim was sent. Absent unless we lead. */
   #renewed: Moment | undefined;
   #cancelExpiry: Cancel | undefined;
@@ -49,6 +50,11 @@ export class LeaderElector {
 
   get isLeader(): boolean {
     return this.#renewed !== undefined && this.#timeLeft(this.#renewed) > 0;
+  }
+
+  /** Aborts when the first attempt to take the lease has ended. */
+  get hasTried(): AbortSignal {
+    return this.#firstTry.signal;
   }
 
   /** Why the lease cannot be read or written. Being a standby is no problem. */
@@ -91,6 +97,7 @@ export class LeaderElector {
     while (!signal.aborted) {
       const next = this.#clock.now() + jittered(this.options.retryPeriod);
       await this.#tryToHold(signal);
+      this.#firstTry.abort();
       const { remaining } = this.#lock;
       const wait = Math.min(next - this.#clock.now(), remaining > 0 ? remaining : Infinity);
       await pause(Math.max(wait, 0), signal, this.#clock);

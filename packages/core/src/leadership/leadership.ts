@@ -1,5 +1,8 @@
+import { pause } from '../support/clock.js';
 import { LeaderElector, type LeaderElectorOptions } from './leader-election.js';
 import { ALL_KEYS, type ClaimListener, type OperatorClaim, type WorkClaim } from './work-claim.js';
+
+const LONGEST_WAIT_AT_START = 1000;
 
 /** The claim to all keys or none: the leader's, or that of the only replica if there is no election. */
 export class Leadership implements OperatorClaim, WorkClaim {
@@ -36,10 +39,12 @@ export class Leadership implements OperatorClaim, WorkClaim {
     this.assertMayWrite();
   }
 
-  start(): void {
+  /** Waits briefly for a free lease, since caches that are filled before the lease is taken are listed twice. */
+  async start(stopping: AbortSignal): Promise<void> {
     this.#state = 'started';
-    if (this.elector) this.elector.start();
-    else this.#gain();
+    if (!this.elector) return this.#gain();
+    this.elector.start();
+    await pause(LONGEST_WAIT_AT_START, AbortSignal.any([stopping, this.elector.hasTried]));
   }
 
   abandon(): void {

@@ -31,7 +31,7 @@ export interface Placement {
 export interface WorkClaim {
   readonly listeners: Set<ClaimListener>;
   /** Set if the replica need cache only some of the primaries, and of the objects that they own. */
-  readonly shares?: Readonly<Record<'primaries' | 'allPrimaries' | 'dependents', Share>> | undefined;
+  readonly shares?: Readonly<Record<'primaries' | 'dependents', Share>> | undefined;
   holdsAny(): boolean;
   /** Whether a run of this primary may start here. */
   holds(key: string): boolean;
@@ -41,7 +41,7 @@ export interface WorkClaim {
   assertMayWrite(key: string): void;
   /** Passes a trigger on to the replica that holds the key, and says whether it could. */
   forward?(key: string): boolean;
-  placementOf?(key: string): Placement;
+  placementOf?(key: string): Placement | undefined;
 }
 
 /** All that this replica holds. */

@@ -24,6 +24,7 @@ import { WinstonLogger } from '../telemetry/winston-logger.js';
 import { OperatorContainer, type Wiring } from './container.js';
 import type { ServerClientOptions } from '../client/server-client.js';
 import { parseWriterId } from '../controller/run/run-state.js';
+import { RelistingClaim } from '../leadership/relisting-claim.js';
 import type { OperatorClaim } from '../leadership/work-claim.js';
 import { claimOf } from './claim-of.js';
 import { undividedKinds } from '../dependents/divided-kinds.js';
@@ -115,9 +116,13 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   const shared = new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled));
   const createRunner = await loadRunners(wiring.controllers);
   const siblings = { operatorSpec: spec, shared, createRunner, preview, verdicts: new Map() };
-  const controllers = wiring.controllers.map(
-    (wired) => new Controller(wired, operator, cluster, claim.ofKind(wired.spec.resource), log, siblings),
-  );
+  const claims = new Map<string, RelistingClaim>();
+  const controllers = wiring.controllers.map((wired) => {
+    const { resource } = wired.spec;
+    const ofKind = claims.get(qualifiedName(resource)) ?? new RelistingClaim(claim.ofKind(resource));
+    claims.set(qualifiedName(resource), ofKind);
+    return new Controller(wired, operator, cluster, ofKind, log, siblings);
+  });
   triggers.controllers = controllers;
   return { configuration, spec, wiring, connection, cluster, claim, controllers, triggers, log, metrics, redactor };
 }

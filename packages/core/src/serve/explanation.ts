@@ -2,6 +2,7 @@ import { conditionsIn } from '../controller/status.js';
 import { isPausedFor } from '../dependents/pause.js';
 import type { Controller } from '../controller/controller.js';
 import type { RunRecord } from '../controller/history.js';
+import { STILL_LISTING } from '../leadership/relisting-claim.js';
 import type { Placement } from '../leadership/work-claim.js';
 import { isDefined } from '../resource/define-resource.js';
 import { type Condition, keyOf, type ObjectKey } from '../resource/object.js';
@@ -27,8 +28,6 @@ export interface Explanation {
   readonly runs: readonly RunRecord[];
 }
 
-const STILL_LISTING = 'This replica has just taken its bucket, and is still listing. Ask again in a few seconds.';
-
 /** Takes the names that kubectl takes: the kind, the plural, a short name, or one of them with the group. */
 export function isNamed(type: ResourceType, name: string): boolean {
   const names = [type.kind, type.plural, ...(isDefined(type) ? (type.definition.shortNames ?? []) : [])].map((known) =>
@@ -41,7 +40,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const type = controller.spec.resource;
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
-  const placement = controller.claim.placementOf?.(resource);
+  const placement = controller.claim.placementOf(resource);
   const isListing = !primary && controller.isListing(resource);
   const isHere = controller.mayRun(resource) && !isListing;
 

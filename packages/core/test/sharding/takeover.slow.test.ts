@@ -123,6 +123,30 @@ test('a replica that caches all primaries lists them again, so it revives no out
   return withTwo(scenario, { dependents: [Dependent(Outside)] });
 });
 
+test('a new leader lists the primaries of a kind that is not divided, so it runs no deleted one', () => {
+  const options = { dependents, sharded: false };
+  return withWidgets({}, { ...options, kit: { config: sharded() } }, async (leader) => {
+    for (const name of ['kept', 'deleted']) await put(leader, name);
+    await untilSize(leader, 'deleted', 1);
+    const scenario = async (peer, runs) => {
+      await untilHolding(peer, 128);
+      await peer.settled();
+      peer.proxy.pauseWatches({ resource: 'widgets' });
+      await leader.delete(Widget, 'deleted');
+      const list = peer.proxy.hold(isListOfAll);
+      await leader.stop();
+      const explained = () => explanationText(peer.explain(Widget, leader.keyOf(Widget, 'kept'))[0]);
+      await eventually(() => expect(explained()).toContain('is still listing'));
+      list();
+      await untilLength(runs, 1);
+      peer.proxy.resumeWatches();
+      await peer.settled();
+      expect(runs.map(({ name }) => name)).toEqual(['kept']);
+    };
+    await withPeer(leader, sharded(), scenario, {}, options);
+  });
+});
+
 test('a late reply to its own write brings no run of what the former holder has since replaced', () =>
   withTwo(async ({ t, peer, runs, theirs: [name] }) => {
     const key = t.keyOf(Widget, name);

@@ -10,10 +10,11 @@ export function assertReplicaCount(count: number): void {
 }
 
 /** Resolves when these replicas, and no others, hold all the work in even shares. */
-export function untilDivided(runtimes: readonly Runtime[], signal: AbortSignal): Promise<void> {
+export async function untilDivided(runtimes: readonly Runtime[], signal: AbortSignal): Promise<void> {
   const assertDivided = (): void => {
     if (!runtimes.every(({ assembly }) => assembly.claim.isBalancedAmong?.(runtimes.length)))
       throw new Error(`The ${runtimes.length} replicas have not divided the work.`);
   };
-  return eventually(assertDivided, { signal });
+  await eventually(assertDivided, { signal });
+  for (const { assembly } of runtimes) for (const { claim } of assembly.controllers) await claim.relisted();
 }

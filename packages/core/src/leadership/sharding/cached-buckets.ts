@@ -20,9 +20,6 @@ export class CachedBuckets {
     admits: ({ metadata }) => this.#buckets.has(bucketOf(keyOf(metadata))),
   };
 
-  /** For controllers that cache every primary. Their watch may lag behind a former holder, so a gain lists them again. */
-  readonly allPrimaries: Share = { listeners: new Set(), requirements: () => [], admits: () => true };
-
   readonly dependents: Share = {
     listeners: new Set(),
     requirements: () => selecting(this.#buckets),
@@ -52,8 +49,7 @@ export class CachedBuckets {
     const added = { requirements: selecting(new Set(divided)), covers };
     const [rests] = await Promise.all([
       Promise.all([...this.primaries.listeners].map((listener) => listener.onKeysGained(isGained))),
-      ...[...this.allPrimaries.listeners].map((listener) => listener.onShareGrown()),
-      ...[...this.dependents.listeners].map((listener) => listener.onShareGrown(added)),
+      ...[...this.dependents.listeners].map((listener) => listener.listAgain(added)),
     ]);
     const listed = Promise.all(rests.map(async (listRest) => listRest?.())).then(() => (gain.isListed = true));
     // Controllers of one kind join their verdicts, so none may run a primary that another has yet to list.
