@@ -39,11 +39,11 @@ async function timeMove(rig: Rig, pages: number, leaver: Program, survivor: Prog
   const start = performance.now();
   const seconds = () => (performance.now() - start) / 1000;
   await leaver.stop(signal);
-  await Promise.all([
-    ...names.slice(0, PROBES).map((name) => rig.timeChange(survivor, 'WebPage', name, { html: signal })),
+  const changes = names.slice(0, PROBES).map((name) => rig.timeChange(survivor, 'WebPage', name, { html: signal }));
+  const [edits] = await Promise.all([
+    Promise.all(changes).then(seconds),
     ...deleted.map((key) => rig.client.delete(ConfigMap, key)),
   ]);
-  const edits = seconds();
   for (const key of deleted) {
     const isBack = async () =>
       (await rig.client.get(ConfigMap, key)) ?? Promise.reject(new Error(`${key.name} is gone.`));
