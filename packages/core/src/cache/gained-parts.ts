@@ -1,7 +1,7 @@
 import { type KubernetesObject, keyOf, type ObjectKey, parseKey } from '../resource/object.js';
-import { valueAt } from '../support/json.js';
+import { isObserved } from '../resource/observed.js';
 import { RecentMap } from '../support/recent-map.js';
-import { mapBounded } from '../support/semaphore.js';
+import { Semaphore } from '../support/semaphore.js';
 import type { ListRest } from './selection.js';
 import { hasOrder, isNewer, type Store, type WatchEventType } from './store.js';
 
@@ -23,6 +23,8 @@ interface Part {
   since?: string;
   /** The version at which the watch last saw each key deleted, which a read may predate. */
   readonly deletions: Map<string, string>;
+  /** The keys that have been asked for ahead of the list. One read since the gain is enough. */
+  readonly requested: Set<string>;
   isListed: boolean;
 }
 
@@ -38,6 +40,7 @@ export class GainedParts {
   /** Keys that are not cached, and were last seen with a generation that nobody had reconciled. */
   readonly #awaitingRun = new RecentMap<true>(MOST_REMEMBERED);
   readonly #open = new Set<Part>();
+  readonly #reads = new Semaphore(READS_AT_ONCE);
   #isSuspended = true;
   #lastList: Promise<unknown> = Promise.resolve();
   /** Parts that are gained during a list share the next. */
@@ -76,7 +79,7 @@ export class GainedParts {
     }
     if (type === 'BOOKMARK') return type;
     const isLeftOut = type !== 'DELETED' && (!isAdmitted || this.mayBeStale(object));
-    if (isLeftOut && isObserved(object) !== true) this.#awaitingRun.set(key, true);
+    if (isLeftOut && isObserved(object) !== true) this.#noteAwaitingRun(key);
     else this.#awaitingRun.delete(key);
     if (!isAdmitted) return 'DELETED';
     return isLeftOut ? 'BOOKMARK' : type;
@@ -90,7 +93,7 @@ export class GainedParts {
 
   /** Resolves when the store may be acted on for these keys, though it may still lack most of them. */
   async open(covers: (key: string) => boolean): Promise<ListRest | undefined> {
-    const part: Part = { covers, deletions: new Map(), isListed: false };
+    const part: Part = { covers, deletions: new Map(), requested: new Set(), isListed: false };
     if (!this.#isSuspended) {
       this.#open.add(part);
       const isRead = await this.#readAwaitingRun(part).catch(() => false);
@@ -100,17 +103,33 @@ export class GainedParts {
     return undefined;
   }
 
+  #noteAwaitingRun(key: string): void {
+    this.#awaitingRun.set(key, true);
+    for (const part of this.#open) {
+      const hasMissedReads = part.since !== undefined && part.covers(key) && part.requested.size < MOST_REMEMBERED;
+      // If the read fails, the list still brings the object.
+      if (hasMissedReads) this.#read(part, key).catch(() => {});
+    }
+  }
+
   async #readAwaitingRun(part: Part): Promise<boolean> {
     const { position } = this.store;
     const since = await this.source.currentVersion();
     // The versions have no order, or etcd has been restored.
     if (!hasOrder(since) || isNewer(position, since)) return false;
     part.since = since;
-    await mapBounded([...this.#awaitingRun.keys()].filter(part.covers), READS_AT_ONCE, async (key) => {
-      const object = await this.source.get(parseKey(key));
+    await Promise.all([...this.#awaitingRun.keys()].filter(part.covers).map((key) => this.#read(part, key)));
+    return true;
+  }
+
+  async #read(part: Part, key: string): Promise<void> {
+    if (part.requested.has(key)) return;
+    part.requested.add(key);
+    await this.#reads.run(async () => {
+      const isNeeded = this.#open.has(part) && !part.isListed && !this.store.objects.has(key);
+      const object = isNeeded && (await this.source.get(parseKey(key)));
       if (object) this.#take(part, object);
     });
-    return true;
   }
 
   async #listRest(part: Part): Promise<void> {
@@ -144,10 +163,4 @@ export class GainedParts {
 
 function isSinceGain({ since }: Part, version: string): boolean {
   return since !== undefined && isNewer(version, since);
-}
-
-/** Whether its status describes its generation. Undefined if the status does not say. */
-function isObserved(object: KubernetesObject): boolean | undefined {
-  const observed = valueAt(object, ['status', 'observedGeneration']);
-  return observed === undefined ? undefined : observed === object.metadata.generation;
 }

@@ -4,7 +4,8 @@ import type { Change } from '../cache/store.js';
 import type { ControllerHandle } from '../dependents/controller-handle.js';
 import { describeReason, type TriggerReason } from '../dependents/trigger-reason.js';
 import type { KeySet } from '../leadership/work-claim.js';
-import { type KubernetesObject, keyOf } from '../resource/object.js';
+import type { KubernetesObject } from '../resource/object.js';
+import { isObserved } from '../resource/observed.js';
 import { quoteError } from '../resource/quote-error.js';
 import type { WorkQueue } from '../support/work-queue.js';
 import { keepsConditions } from './conditions.js';
@@ -31,15 +32,17 @@ export class Triggering {
     if (!current) return;
     if (origin === 'loaded') return this.onPrimaryFound(key, current);
     const before = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
-    const reason = this.#reasonFor(before, current, this.#isOwnWrite(key, change.writerId));
+    const reason = this.#reasonFor(key, before, current, this.#isOwnWrite(key, change.writerId));
     if (!reason || (isFilterable(reason) && !this.#passesFilter(key, current, before))) return;
     this.queue.add(key, describeReason(reason));
   }
 
   /** The primary is new to this replica, but not to the cluster: a cache was filled, or its key was gained. */
   onPrimaryFound(key: string, primary: KubernetesObject): void {
-    if (primary.metadata.deletionTimestamp || this.#passesFilter(key, primary, undefined))
-      this.queue.add(key, describeReason('startup'), 'backlog');
+    if (!primary.metadata.deletionTimestamp && !this.#passesFilter(key, primary, undefined)) return;
+    // An edit that met a moving bucket goes ahead of the runs that will most likely change nothing.
+    const isEdited = this.controller.isListing(key) && isObserved(primary) === false;
+    this.queue.add(key, describeReason('startup'), isEdited ? 'change' : 'backlog');
   }
 
   /** A dependent, another controller or the user's code asks for a run. False if the primary cannot run here. */
@@ -60,12 +63,17 @@ export class Triggering {
     this.queue.addAfter(key, milliseconds, describeReason(reason), reason === 'resync' ? 'backlog' : 'change');
   }
 
-  #reasonFor(before: KubernetesObject | undefined, now: KubernetesObject, isOwn: boolean): TriggerReason | undefined {
+  #reasonFor(
+    key: string,
+    before: KubernetesObject | undefined,
+    now: KubernetesObject,
+    isOwn: boolean,
+  ): TriggerReason | undefined {
     const { spec } = this.controller;
     const { deletionTimestamp, generation } = now.metadata;
     if (deletionTimestamp && !before?.metadata.deletionTimestamp) return 'deleting';
     // Until a gained key has been listed, an edit also brings a primary that the cache lacked.
-    if (!before) return generation !== 1 && this.controller.isListing(keyOf(now.metadata)) ? 'changed' : 'created';
+    if (!before) return generation !== 1 && this.controller.isListing(key) ? 'changed' : 'created';
     const isPaused = isPausedFor(spec, now);
     if (isPausedFor(spec, before) !== isPaused) return isPaused ? 'paused' : 'unpaused';
     if (before.metadata.generation !== generation) return { newGeneration: generation };

@@ -66,6 +66,20 @@ test('edits before and after a takeover, and of its own primaries, do not wait f
     expect(t.proxy.find(({ resource, watch }) => resource === 'widgets' && watch)).toEqual([]);
   }));
 
+test('an edit whose event arrives only after the takeover does not wait for the list either', () =>
+  withTwo(async ({ t, peer, theirs: [name] }) => {
+    const list = t.proxy.hold(isListOfAll);
+    t.proxy.pauseWatches({ resource: 'widgets' });
+    const notice = await stopUnnoticed(t, peer);
+    for (const size of [2, 3]) await put(t, name, size);
+    notice();
+    await untilHolding(t, 256);
+    t.proxy.resumeWatches();
+    await untilSize(t, name, 3);
+    expect(t.proxy.find({ resource: 'widgets', name, method: 'GET' })).toHaveLength(1);
+    list();
+  }));
+
 test('a primary that has yet to be listed is not said to be absent, and its trigger and drift are not lost', () =>
   withTwo(async ({ t, peer, runs, theirs: [name] }) => {
     const list = t.proxy.hold(isListOfAll);
