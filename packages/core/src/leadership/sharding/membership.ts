@@ -50,7 +50,7 @@ export class Membership {
   }
 
   start(): void {
-    const watching = () => watchVacancies(this.options, this.#stopping.signal, () => this.hurry());
+    const watching = () => watchVacancies(this.options, this.#stopping.signal, () => void this.#hurryInTurn());
     this.#running ??= Promise.all([this.#run(), watching()]);
   }
 
@@ -77,6 +77,13 @@ export class Membership {
         `Cannot hand over, so other replicas must wait for the lease to expire: ${messageOf(error)}`,
       ),
     );
+  }
+
+  /** All replicas hear of a vacancy at once, and the more of them there are, the more writes would collide. */
+  async #hurryInTurn(): Promise<void> {
+    const rivals = Math.max(this.protocol.table.rows.length - 2, 0);
+    await pause(this.options.retryPeriod * Math.min(rivals / 20, 0.5) * Math.random(), this.#stopping.signal);
+    this.hurry();
   }
 
   async #removeRow(signal: AbortSignal): Promise<void> {
