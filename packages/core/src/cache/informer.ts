@@ -97,10 +97,11 @@ export class Informer implements ShareListener {
     if (this.state === 'absent') this.#interruption.abort();
   }
 
-  /** Resolves when a list has succeeded, or the informer has stopped. */
-  nextList(): Promise<void> {
-    if (this.#abort.signal.aborted) return Promise.resolve();
-    return new Promise((resolve) => this.#awaitingSuccess.push(resolve));
+  /** Resolves when a list that starts from now on has succeeded, or the informer has stopped. */
+  async listUntilSuccess(): Promise<void> {
+    await this.listAgain();
+    if (this.state === 'synced' || this.#abort.signal.aborted) return;
+    await new Promise<void>((resolve) => this.#awaitingSuccess.push(resolve));
   }
 
   listAgain(added?: AddedPart): Promise<void> {

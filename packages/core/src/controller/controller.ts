@@ -100,7 +100,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     this.primaries = new CacheView(cluster.caches, selection, {
       onChange: (change, origin) => this.#onChange(change, origin),
     });
-    if (!selection.share) claim.warmCaches.add(this.primaries);
+    if (!selection.share) claim.relistAtGains(this.primaries);
     this.log = log.child({ controller: spec.name });
     const trigger = this.trigger.bind(this);
     const stages = wired.dependents.map((dependent) => ({
@@ -155,6 +155,11 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   mayRun(key: string): boolean {
     return this.#active !== undefined && this.claim.holds(key);
+  }
+
+  /** Whether it may run as soon as the cache has been listed again. */
+  willRun(key: string): boolean {
+    return !this.#isStopping && this.claim.isRelisting(key);
   }
 
   /** Whether the key has just been gained, so that its absence from the cache says nothing yet. */
@@ -220,8 +225,9 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   /** The user's trigger, which goes to the replica that holds the key if the work is shared. */
   triggerAnywhere(key: string, reason: string): boolean {
-    const isUnknown = this.isListing(key) && !this.primaries.get(key);
-    if (this.claim.holds(key) && !isUnknown) return this.trigger(key, { fromUser: reason });
+    const isKnown = this.primaries.get(key) !== undefined;
+    const isHere = this.willRun(key) ? isKnown : this.claim.holds(key) && (isKnown || !this.isListing(key));
+    if (isHere) return this.trigger(key, { fromUser: reason });
     return this.claim.forward(key);
   }
 
@@ -248,6 +254,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     this.#active?.abort(new Error('the operator has stopped reconciling'));
     this.#active = undefined;
     this.#queue.close();
+    this.#triggering.forgetAll();
     this.#missedCleanups.clear(ALL_KEYS);
   }
 
@@ -269,6 +276,7 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   #forget(key: string): void {
     this.#queue.forget(key);
+    this.#triggering.forget(key);
     this.#attempts.forget(key);
     this.#cleanups.delete(key);
     this.#verdicts.forget(this.#voter, key);

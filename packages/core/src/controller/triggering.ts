@@ -17,8 +17,11 @@ import { isOnlyNewVerdict } from './status.js';
 
 /** Decides what gets a primary reconciled. It stands between the caches and the queue, and nothing else adds to that. */
 export class Triggering {
+  /** Why to run primaries that wait for a list. The filter may drop the run that they get after it, but not these. */
+  readonly #deferred = new Map<string, TriggerReason>();
+
   constructor(
-    private readonly controller: ControllerHandle & { mayRun(key: string): boolean; isListing(key: string): boolean },
+    private readonly controller: ControllerHandle & Record<'mayRun' | 'willRun' | 'isListing', KeySet>,
     private readonly queue: WorkQueue,
     private readonly missedCleanups: MissedCleanups,
   ) {}
@@ -26,19 +29,23 @@ export class Triggering {
   /** The cache of primaries has changed. */
   onPrimaryChange(change: Change, origin: Origin): void {
     const { key, previous, current } = change;
-    if (!this.controller.mayRun(key)) return;
-    if (origin === 'event') this.missedCleanups.notice(change);
-    if (this.missedCleanups.get(key)) this.queue.add(key, describeReason('cleanupMissed'));
-    if (!current) return;
-    if (origin === 'loaded') return this.onPrimaryFound(key, current);
+    if (this.controller.mayRun(key)) {
+      if (origin === 'event') this.missedCleanups.notice(change);
+      if (this.missedCleanups.get(key)) this.queue.add(key, describeReason('cleanupMissed'));
+      if (current && origin === 'loaded') this.onPrimaryFound(key, current);
+    } else if (!this.controller.willRun(key)) return;
+    if (!current || origin === 'loaded') return;
     const before = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
     const reason = this.#reasonFor(key, before, current, this.#isOwnWrite(key, change.writerId));
     if (!reason || (isFilterable(reason) && !this.#passesFilter(key, current, before))) return;
-    this.queue.add(key, describeReason(reason));
+    this.#add(key, reason);
   }
 
   /** The primary is new to this replica, but not to the cluster: a cache was filled, or its key was gained. */
   onPrimaryFound(key: string, primary: KubernetesObject): void {
+    const deferred = this.#deferred.get(key);
+    if (deferred) this.queue.add(key, describeReason(deferred));
+    this.#deferred.delete(key);
     if (!primary.metadata.deletionTimestamp && !this.#passesFilter(key, primary, undefined)) return;
     // An edit that met a moving bucket goes ahead of the runs that will most likely change nothing.
     const isEdited = this.controller.isListing(key) && isObserved(primary) === false;
@@ -47,8 +54,9 @@ export class Triggering {
 
   /** A dependent, another controller or the user's code asks for a run. False if the primary cannot run here. */
   onRequest(key: string, reason: TriggerReason, writerId?: string): boolean {
-    if (!this.controller.mayRun(key) || !this.controller.primaries.get(key)) return false;
-    if (!this.#isOwnWrite(key, writerId)) this.queue.add(key, describeReason(reason));
+    const { controller } = this;
+    if (!(controller.mayRun(key) || controller.willRun(key)) || !controller.primaries.get(key)) return false;
+    if (!this.#isOwnWrite(key, writerId)) this.#add(key, reason);
     return true;
   }
 
@@ -61,6 +69,19 @@ export class Triggering {
   /** A run has ended, and sets the timer of the next. */
   schedule(key: string, { reason, milliseconds }: NextRun): void {
     this.queue.addAfter(key, milliseconds, describeReason(reason), reason === 'resync' ? 'backlog' : 'change');
+  }
+
+  forget(key: string): void {
+    this.#deferred.delete(key);
+  }
+
+  forgetAll(): void {
+    this.#deferred.clear();
+  }
+
+  #add(key: string, reason: TriggerReason): void {
+    if (this.controller.mayRun(key)) this.queue.add(key, describeReason(reason));
+    else this.#deferred.set(key, reason);
   }
 
   #reasonFor(

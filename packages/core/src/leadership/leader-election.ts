@@ -53,7 +53,7 @@ export class LeaderElector {
   }
 
   /** Aborts when the first attempt to take the lease has ended. */
-  get hasTried(): AbortSignal {
+  get firstTryEnded(): AbortSignal {
     return this.#firstTry.signal;
   }
 

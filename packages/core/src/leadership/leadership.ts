@@ -44,7 +44,7 @@ export class Leadership implements OperatorClaim, WorkClaim {
     this.#state = 'started';
     if (!this.elector) return this.#gain();
     this.elector.start();
-    await pause(LONGEST_WAIT_AT_START, AbortSignal.any([stopping, this.elector.hasTried]));
+    await pause(LONGEST_WAIT_AT_START, AbortSignal.any([stopping, this.elector.firstTryEnded]));
   }
 
   abandon(): void {

@@ -1,6 +1,7 @@
 import type { CacheView } from '../cache/cache-view.js';
 import type { Informer } from '../cache/informer.js';
 import { parseKey } from '../resource/object.js';
+import { withDeadline } from '../support/deadline.js';
 import type { ClaimListener, KeySet, Placement, WorkClaim } from './work-claim.js';
 
 /** Gained keys that wait for a list. */
@@ -8,23 +9,27 @@ interface Wait {
   readonly keys: KeySet;
 }
 
-export const STILL_LISTING = 'This replica has just taken it over, and is still listing. Ask again in a few seconds.';
+/** The milliseconds for which a slow list holds up the other namespaces and controllers of its kind. */
+const LONGEST_JOINT_WAIT = 5000;
 
 /**
- * The claim to one kind, as its controllers see it. A cache that was filled before a key was gained may lag behind the
- * former holder, and a run from it would undo that holder's work, or revive what it has cleaned up. So the key is held
- * only once such caches have been listed again.
+ * One controller's claim. A cache that was filled before a key was gained may lag behind the former holder, and a run
+ * from it would undo that holder's work, or revive what it has cleaned up. So the key is held only once such a cache
+ * has been listed again.
  */
 export class RelistingClaim implements WorkClaim {
   readonly listeners = new Set<ClaimListener>();
-  /** The caches that keep all primaries, whoever holds them. */
-  readonly warmCaches = new Set<CacheView>();
   readonly shares: WorkClaim['shares'];
   readonly #waits = new Set<Wait>();
+  #ownCache: CacheView | undefined;
   #isAtWork = false;
-  #attempts: Promise<unknown> = Promise.resolve();
+  #jointWaits: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly claim: WorkClaim) {
+  constructor(
+    private readonly claim: WorkClaim,
+    /** Those of all controllers of the kind. They join their verdicts, so they start together if they can. */
+    private readonly cachesOfKind: Set<CacheView>,
+  ) {
     this.shares = claim.shares;
     claim.listeners.add({
       onGained: (keys) => this.#gain(keys),
@@ -34,12 +39,23 @@ export class RelistingClaim implements WorkClaim {
     });
   }
 
+  /** Names the controller's cache, if that keeps all primaries, whoever holds them. */
+  relistAtGains(primaries: CacheView): void {
+    this.#ownCache = primaries;
+    this.cachesOfKind.add(primaries);
+  }
+
   holdsAny(): boolean {
     return this.#isAtWork && this.claim.holdsAny();
   }
 
   holds(key: string): boolean {
     return this.claim.holds(key) && !this.#isWaiting(key);
+  }
+
+  /** Whether the key is this replica's, and is held as soon as a list has ended. */
+  isRelisting(key: string): boolean {
+    return this.#isWaiting(key) && this.claim.holds(key);
   }
 
   isListing(key: string): boolean {
@@ -55,15 +71,12 @@ export class RelistingClaim implements WorkClaim {
   }
 
   placementOf(key: string): Placement | undefined {
-    const placement = this.claim.placementOf?.(key);
-    return placement && this.claim.holds(key) && this.#isWaiting(key)
-      ? { ...placement, waiting: STILL_LISTING }
-      : placement;
+    return this.claim.placementOf?.(key);
   }
 
-  /** Resolves when the lists for the gains so far have ended, or have failed once. */
+  /** Resolves when the lists for the gains so far have ended, have failed once, or have proved slow. */
   async relisted(): Promise<void> {
-    await this.#attempts;
+    await this.#jointWaits;
   }
 
   #isWaiting(key: string): boolean {
@@ -71,22 +84,25 @@ export class RelistingClaim implements WorkClaim {
   }
 
   #gain(keys: KeySet): void {
-    const informers = new Set([...this.warmCaches].flatMap((view) => view.informers()));
-    if (informers.size === 0) return this.#start(keys);
-    const attempt = this.#startAfter(keys, () => Promise.all([...informers].map((each) => this.#relist(each, keys))));
-    this.#attempts = Promise.all([attempt, this.#attempts]).then(() => {});
+    const informers = [...this.cachesOfKind].flatMap((view) => view.informers());
+    if (informers.length === 0) return this.#start(keys);
+    const started = this.#startAfter(keys, () => this.#relist(informers, keys));
+    this.#jointWaits = this.#jointWaits.then(() => started);
   }
 
-  /** A namespace that cannot be listed waits on by itself, so that it does not hold up the others. */
-  async #relist(informer: Informer, keys: KeySet): Promise<void> {
-    await informer.listAgain();
-    const { state, selection } = informer;
-    if (state === 'synced') return;
-    const isInScope = (key: string) => !selection.namespace || parseKey(key).namespace === selection.namespace;
-    void this.#startAfter(
-      (key) => keys(key) && isInScope(key),
-      () => informer.nextList(),
-    );
+  /** A namespace whose list fails or is slow is left waiting by itself. */
+  async #relist(informers: readonly Informer[], keys: KeySet): Promise<void> {
+    const own = this.#ownCache?.informers() ?? [];
+    const unlisted = new Map(own.map((each) => [each, each.listUntilSuccess().then(() => void unlisted.delete(each))]));
+    const attempts = () => Promise.all(informers.map((informer) => informer.listAgain()));
+    await withDeadline(LONGEST_JOINT_WAIT, 'listing', attempts).catch(() => {});
+    for (const [{ selection }, listed] of unlisted) {
+      const isInScope = (key: string) => !selection.namespace || parseKey(key).namespace === selection.namespace;
+      void this.#startAfter(
+        (key) => keys(key) && isInScope(key),
+        () => listed,
+      );
+    }
   }
 
   async #startAfter(keys: KeySet, list: () => Promise<unknown>): Promise<void> {

@@ -24,6 +24,7 @@ import { WinstonLogger } from '../telemetry/winston-logger.js';
 import { OperatorContainer, type Wiring } from './container.js';
 import type { ServerClientOptions } from '../client/server-client.js';
 import { parseWriterId } from '../controller/run/run-state.js';
+import type { CacheView } from '../cache/cache-view.js';
 import { RelistingClaim } from '../leadership/relisting-claim.js';
 import type { OperatorClaim } from '../leadership/work-claim.js';
 import { claimOf } from './claim-of.js';
@@ -116,12 +117,12 @@ export async function assemble(definition: OperatorDefinition, options: Assembly
   const shared = new SharedByClass(spec.controllers.filter(({ enabled }) => !enabled));
   const createRunner = await loadRunners(wiring.controllers);
   const siblings = { operatorSpec: spec, shared, createRunner, preview, verdicts: new Map() };
-  const claims = new Map<string, RelistingClaim>();
+  const cachesByKind = new Map<string, Set<CacheView>>();
   const controllers = wiring.controllers.map((wired) => {
     const { resource } = wired.spec;
-    const ofKind = claims.get(qualifiedName(resource)) ?? new RelistingClaim(claim.ofKind(resource));
-    claims.set(qualifiedName(resource), ofKind);
-    return new Controller(wired, operator, cluster, ofKind, log, siblings);
+    const caches = cachesByKind.get(qualifiedName(resource)) ?? new Set();
+    cachesByKind.set(qualifiedName(resource), caches);
+    return new Controller(wired, operator, cluster, new RelistingClaim(claim.ofKind(resource), caches), log, siblings);
   });
   triggers.controllers = controllers;
   return { configuration, spec, wiring, connection, cluster, claim, controllers, triggers, log, metrics, redactor };

@@ -2,7 +2,6 @@ import { conditionsIn } from '../controller/status.js';
 import { isPausedFor } from '../dependents/pause.js';
 import type { Controller } from '../controller/controller.js';
 import type { RunRecord } from '../controller/history.js';
-import { STILL_LISTING } from '../leadership/relisting-claim.js';
 import type { Placement } from '../leadership/work-claim.js';
 import { isDefined } from '../resource/define-resource.js';
 import { type Condition, keyOf, type ObjectKey } from '../resource/object.js';
@@ -36,12 +35,14 @@ export function isNamed(type: ResourceType, name: string): boolean {
   return names.some((known) => [known, `${known}.${type.group}`].includes(name.toLowerCase()));
 }
 
+const STILL_LISTING = 'This replica has just taken it over, and is still listing. Ask again in a few seconds.';
+
 export function explain(controller: Controller, { name, namespace }: ObjectKey, isLeader: boolean): Explanation {
   const type = controller.spec.resource;
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
   const placement = controller.claim.placementOf(resource);
-  const isListing = !primary && controller.isListing(resource);
+  const isListing = controller.willRun(resource) || (!primary && controller.isListing(resource));
   const isHere = controller.mayRun(resource) && !isListing;
 
   return {
@@ -53,7 +54,11 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     isLeader,
     ...(placement && { placement: { ...placement, isHere, ...(isListing && { waiting: STILL_LISTING }) } }),
     conditions: primary ? conditionsIn(primary) : [],
-    problems: [...new Set(controller.problems()), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
+    problems: [
+      ...(isListing && !placement ? [STILL_LISTING] : []),
+      ...new Set(controller.problems()),
+      ...(primary ? controller.unclaimedFinalizers(primary) : []),
+    ],
     // A former holder's runs would pass for the latest.
     runs: placement && !isHere ? [] : controller.history.of(resource),
   };
