@@ -14,7 +14,8 @@ export function explanationText(explanation: Explanation): string {
   return lines.map((line) => line.replace(/\p{Cc}/gu, ' ')).join('\n');
 }
 
-function stateOf({ isWatched, isPaused, isLeader, placement, runs }: Explanation): string[] {
+function stateOf({ isWatched, isPaused, isLeader, isListing, placement, runs }: Explanation): string[] {
+  if (isListing) return ['This replica has just taken over, and is still listing. Ask again in a few seconds.'];
   if (placement && !placement.isHere) return elsewhere(placement);
   if (!isLeader && !placement) return ['This replica is a standby. Ask the leader.'];
   if (!isWatched) return ["It does not exist, or is outside the controller's namespaces or label selector."];
@@ -22,13 +23,12 @@ function stateOf({ isWatched, isPaused, isLeader, placement, runs }: Explanation
   return runs.length === 0 ? ['No reconciliation of it is remembered.'] : [];
 }
 
-function elsewhere({ holder, waiting }: NonNullable<Explanation['placement']>): string[] {
+function elsewhere({ bucket, holder, waiting }: NonNullable<Explanation['placement']>): string[] {
   if (waiting) return [waiting];
   if (!holder) return ['No replica holds it at the moment. Ask again in a few seconds.'];
   const pod = holder.slice(0, holder.lastIndexOf('_'));
-  return [
-    `The replica ${holder} holds its bucket. Ask there, after: kubectl port-forward -n <namespace> pod/${pod} 8080`,
-  ];
+  const role = bucket === undefined ? 'is the leader, which holds its kind' : 'holds its bucket';
+  return [`The replica ${holder} ${role}. Ask there, after: kubectl port-forward -n <namespace> pod/${pod} 8080`];
 }
 
 function runLines(run: RunRecord): string[] {

@@ -22,6 +22,8 @@ export interface ControllerHandle {
   readonly isDivided: boolean;
   /** The part of those objects that this replica caches. */
   readonly ownedShare: Share | undefined;
+  /** Whether this replica reconciles the primary now. */
+  mayRun(key: string): boolean;
   /** Queues a primary, unless `writerId` says that the change was its own. */
   trigger(key: string, reason: TriggerReason, writerId?: string): void;
 }

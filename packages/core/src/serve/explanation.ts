@@ -20,6 +20,8 @@ export interface Explanation {
   readonly isLeader: boolean;
   /** Under sharding: which replica reconciles it, and whether that is this one. */
   readonly placement?: (Placement & { readonly isHere: boolean }) | undefined;
+  /** Set while this replica has taken it over, and waits for a list of the primaries. */
+  readonly isListing?: boolean | undefined;
   readonly conditions: readonly Condition[];
   /** What is wrong with the controller's watches, or with the primary's finalizers. */
   readonly problems: readonly string[];
@@ -34,8 +36,6 @@ export function isNamed(type: ResourceType, name: string): boolean {
   );
   return names.some((known) => [known, `${known}.${type.group}`].includes(name.toLowerCase()));
 }
-
-const STILL_LISTING = 'This replica has just taken it over, and is still listing. Ask again in a few seconds.';
 
 export function explain(controller: Controller, { name, namespace }: ObjectKey, isLeader: boolean): Explanation {
   const type = controller.spec.resource;
@@ -52,13 +52,10 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
     isWatched: primary !== undefined,
     isPaused: primary !== undefined && isPausedFor(controller.spec, primary),
     isLeader,
-    ...(placement && { placement: { ...placement, isHere, ...(isListing && { waiting: STILL_LISTING }) } }),
+    ...(placement && { placement: { ...placement, isHere } }),
+    ...(isListing && { isListing }),
     conditions: primary ? conditionsIn(primary) : [],
-    problems: [
-      ...(isListing && !placement ? [STILL_LISTING] : []),
-      ...new Set(controller.problems()),
-      ...(primary ? controller.unclaimedFinalizers(primary) : []),
-    ],
+    problems: [...new Set(controller.problems()), ...(primary ? controller.unclaimedFinalizers(primary) : [])],
     // A former holder's runs would pass for the latest.
     runs: placement && !isHere ? [] : controller.history.of(resource),
   };

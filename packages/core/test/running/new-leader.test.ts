@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { ControllerConfiguration } from 'kube-tender';
+import { ConfigMap } from 'kube-tender/kinds';
 import { eventually, withOperator } from 'kube-tender/testing';
+import { explanationText } from '../../../testing/src/explanation-text.js';
 import { put, untilLength, withWidgets } from '../controller/harness.js';
 import { reconcilerOf, Widget, widgetOperator } from '../controller/widget.js';
 import { dependents, LONG, withRival } from './rival.js';
@@ -58,8 +60,9 @@ test.each([
       await untilLength(runs, 1);
       await standby.settled();
       expect(runs.map(({ name }) => name)).toEqual(['in-open']);
-      const [{ problems }] = standby.explain(Widget, { namespace: closed, name: 'in-closed' });
-      expect(problems).toContainEqual(expect.stringContaining('is still listing'));
+      expect(explanationText(standby.explain(Widget, { namespace: closed, name: 'new' })[0])).toContain(
+        'still listing',
+      );
       allow();
       await untilLength(runs, 2);
       expect(runs.map(({ name }) => name)).toEqual(['in-open', 'in-closed']);
@@ -90,6 +93,30 @@ test('a controller whose list fails at a takeover does not hold up another of it
     };
     const controllers = { widget: { namespaces: [namespace] }, audit: { namespaces: [namespace] } };
     await withOperator(operator, scenario, { config: { leaderElection: { ...LONG, namespace }, controllers } });
+  }));
+
+test('a new leader does not take what the former one deleted for drift', () =>
+  withWidgets({}, { dependents, kit: { config: { leaderElection: LONG } } }, async (leader) => {
+    const key = leader.keyOf(Widget, 'a');
+    await put(leader, 'a');
+    await leader.settled();
+    await withRival(leader, LONG, async (standby) => {
+      await standby.settled();
+      standby.proxy.pauseWatches({ resource: 'widgets' });
+      await leader.delete(Widget, 'a');
+      await leader.gone(ConfigMap, 'a');
+      const { informers } = standby.runtime.assembly.cluster.caches;
+      await eventually(() =>
+        expect(informers.find(({ selection }) => selection.type.kind === 'ConfigMap').store.objects.size).toBe(0),
+      );
+      standby.proxy.resumeWatches();
+      await leader.stop();
+      await put(standby, 'a', 1, leader.namespace);
+      await leader.waitFor(ConfigMap, 'a', () => true);
+      await standby.settled();
+      const actions = standby.explain(Widget, key)[0].runs.flatMap((run) => run.actions);
+      expect(actions.map(({ action, drift }) => [action, drift])).toEqual([['created', undefined]]);
+    });
   }));
 
 test('an edit and a trigger during the list are kept, though the filter drops the first runs', () =>

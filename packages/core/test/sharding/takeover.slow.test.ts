@@ -148,8 +148,9 @@ test('a new leader lists the primaries of a kind that is not divided, so it runs
       peer.proxy.pauseWatches({ resource: 'widgets' });
       await leader.delete(Widget, 'deleted');
       const list = peer.proxy.hold(isListOfAll);
-      await leader.stop();
       const explained = () => explanationText(peer.explain(Widget, leader.keyOf(Widget, 'kept'))[0]);
+      expect(explained()).toContain('is the leader, which holds its kind');
+      await leader.stop();
       await eventually(() => expect(explained()).toContain('is still listing'));
       list();
       await untilLength(runs, 1);

@@ -177,8 +177,9 @@ export class OwnedObjects {
     const after = current ? this.#index(current, key, 'add') : [];
     if (origin !== 'event' || before.length + after.length === 0) return;
     const reason = { kind: this.type.kind, secondary: change };
-    if (isDeletedByOthers(change) && before.some((owner) => this.controller.primaries.get(owner)))
-      this.objectWriter.noteDeletedByOthers(key);
+    // A standby would take the leader's deletions for drift.
+    const isRunHere = (owner: string) => this.controller.mayRun(owner) && this.controller.primaries.get(owner);
+    if (isDeletedByOthers(change) && before.some(isRunHere)) this.objectWriter.noteDeletedByOthers(key);
     for (const owner of [...before, ...after, ...this.#mapped(previous), ...this.#mapped(current)]) {
       this.controller.trigger(owner, reason, writerId);
     }
