@@ -114,7 +114,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     this.#voter = { name: spec.name, isQueued: (key) => this.#queue.isQueued(key) && !this.#isPaused(key), trigger };
     const status = new StatusWriter(spec, this.#verdicts, this.#voter);
     this.#reconciliation = new Reconciliation(wired, this.#workflow, status, siblings.preview);
-    this.#missedCleanups = new MissedCleanups(spec);
+    this.#missedCleanups = new MissedCleanups(spec, this.log);
     this.#attempts = new Attempts(spec);
     this.#scope = new NamespaceScope(cluster.caches, spec, (namespaces) => this.#watch(namespaces));
     this.#queue = new WorkQueue({
@@ -167,11 +167,15 @@ export class Controller implements ControllerHandle, ClaimListener {
     return !this.#readsAllPrimaries && this.claim.isListing(key);
   }
 
+  isFinishing(key: string): boolean {
+    return !this.#isStopping && this.claim.isFinishing(key);
+  }
+
   onGained(keys: KeySet): void {
     if (this.#isStopping) return;
     const wasActive = this.#active !== undefined;
     const { signal } = (this.#active ??= new AbortController());
-    for (const [key, primary] of this.primaries.entries()) if (keys(key)) this.#triggering.onPrimaryFound(key, primary);
+    this.#triggering.onGained(keys);
     if (wasActive) return;
     // Each poll in progress listens to the signal, and Node.js would warn of more than ten.
     setMaxListeners(0, signal);
@@ -180,7 +184,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   }
 
   onLost(keys: KeySet, why: string): void {
-    this.#missedCleanups.clear(keys);
+    this.#missedCleanups.giveUp(keys);
     if (!this.claim.holdsAny()) this.#deactivate();
     else for (const [key] of this.primaries.entries()) if (keys(key)) this.#forget(key);
     this.abortRuns(keys, why);
@@ -188,6 +192,10 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   runsEnded(keys: KeySet): Promise<void> {
     return this.#queue.runsEnded(keys);
+  }
+
+  keysToKeep(): string[] {
+    return this.#missedCleanups.keys();
   }
 
   onForwarded(kind: string, keys: string | KeySet): void {
@@ -255,7 +263,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     this.#active = undefined;
     this.#queue.close();
     this.#triggering.forgetAll();
-    this.#missedCleanups.clear(ALL_KEYS);
+    this.#missedCleanups.giveUp(ALL_KEYS);
   }
 
   #watch(namespaces: Namespaces): void {

@@ -4,6 +4,7 @@ import type { ControllerSpec } from '../spec/specs.js';
 import type { KubernetesObject } from '../resource/object.js';
 import { systemClock, timestamp } from '../support/clock.js';
 import { RecentMap } from '../support/recent-map.js';
+import type { Logger } from '../telemetry/logger.js';
 import { isHeldBy } from './finalizers.js';
 
 /** The server gives up on a request after this long, so no deletion that began before the finalizer can end later. */
@@ -18,7 +19,10 @@ export class MissedCleanups {
   readonly #finalizedAt = new RecentMap<number>(MOST_RECENT);
   readonly #primaries = new Map<string, KubernetesObject>();
 
-  constructor(private readonly controller: ControllerSpec) {}
+  constructor(
+    private readonly controller: ControllerSpec,
+    private readonly log: Logger,
+  ) {}
 
   /** Keeps a primary that left the cache with a new finalizer and no warning. It may also just have left a selector. */
   notice({ key, previous, current }: Change): void {
@@ -46,12 +50,19 @@ export class MissedCleanups {
     return this.#primaries.get(key);
   }
 
+  keys(): string[] {
+    return [...this.#primaries.keys()];
+  }
+
   delete(key: string): void {
     this.#primaries.delete(key);
   }
 
   /** Another replica may give the name to a new primary, whose objects a later cleanup would take. */
-  clear(keys: (key: string) => boolean): void {
-    for (const key of this.#primaries.keys()) if (keys(key)) this.#primaries.delete(key);
+  giveUp(keys: (key: string) => boolean): void {
+    for (const resource of this.keys().filter(keys)) {
+      this.#primaries.delete(resource);
+      this.log.warn('It is gone, and its cleanup may be unfinished: this replica no longer holds it.', { resource });
+    }
   }
 }

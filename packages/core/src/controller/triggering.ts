@@ -21,7 +21,7 @@ export class Triggering {
   readonly #deferred = new Map<string, TriggerReason>();
 
   constructor(
-    private readonly controller: ControllerHandle & Record<'mayRun' | 'willRun' | 'isListing', KeySet>,
+    private readonly controller: ControllerHandle & Record<'willRun' | 'isListing' | 'isFinishing', KeySet>,
     private readonly queue: WorkQueue,
     private readonly missedCleanups: MissedCleanups,
   ) {}
@@ -29,16 +29,21 @@ export class Triggering {
   /** The cache of primaries has changed. */
   onPrimaryChange(change: Change, origin: Origin): void {
     const { key, previous, current } = change;
-    if (this.controller.mayRun(key)) {
-      if (origin === 'event') this.missedCleanups.notice(change);
-      if (this.missedCleanups.get(key)) this.queue.add(key, describeReason('cleanupMissed'));
-      if (current && origin === 'loaded') this.onPrimaryFound(key, current);
-    } else if (!this.controller.willRun(key)) return;
-    if (!current || origin === 'loaded') return;
+    const mayRun = this.controller.mayRun(key);
+    if (origin === 'event' && (mayRun || this.controller.isFinishing(key))) this.missedCleanups.notice(change);
+    if (mayRun) this.#queueMissedCleanup(key);
+    if (!current || !(mayRun || this.controller.willRun(key))) return;
+    if (origin === 'loaded') return mayRun ? this.onPrimaryFound(key, current) : undefined;
     const before = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
     const reason = this.#reasonFor(key, before, current, this.#isOwnWrite(key, change.writerId));
     if (!reason || (isFilterable(reason) && !this.#passesFilter(key, current, before))) return;
     this.#add(key, reason);
+  }
+
+  /** This replica has gained the keys, or keeps them after all. */
+  onGained(keys: KeySet): void {
+    for (const key of this.missedCleanups.keys()) if (keys(key)) this.#queueMissedCleanup(key);
+    for (const [key, primary] of this.controller.primaries.entries()) if (keys(key)) this.onPrimaryFound(key, primary);
   }
 
   /** The primary is new to this replica, but not to the cluster: a cache was filled, or its key was gained. */
@@ -77,6 +82,10 @@ export class Triggering {
 
   forgetAll(): void {
     this.#deferred.clear();
+  }
+
+  #queueMissedCleanup(key: string): void {
+    if (this.missedCleanups.get(key)) this.queue.add(key, describeReason('cleanupMissed'));
   }
 
   #add(key: string, reason: TriggerReason): void {

@@ -34,7 +34,10 @@ export class RelistingClaim implements WorkClaim {
     claim.listeners.add({
       onGained: (keys) => this.#gain(keys),
       onLost: (keys, why) => this.#lose(keys, why),
-      runsEnded: async (keys) => void (await Promise.all([...this.listeners].map((each) => each.runsEnded?.(keys)))),
+      runsEnded: async (keys) => {
+        for (const listener of this.listeners) await listener.runsEnded?.(keys);
+      },
+      keysToKeep: () => [...this.listeners].flatMap((each) => each.keysToKeep?.() ?? []),
       onForwarded: (kind, keys) => this.listeners.forEach((each) => each.onForwarded?.(kind, keys)),
     });
   }
@@ -56,6 +59,10 @@ export class RelistingClaim implements WorkClaim {
   /** Whether the key is this replica's, and is held as soon as a list has ended. */
   isRelisting(key: string): boolean {
     return this.#isWaiting(key) && this.claim.holds(key);
+  }
+
+  isFinishing(key: string): boolean {
+    return this.claim.isFinishing?.(key) ?? false;
   }
 
   isListing(key: string): boolean {

@@ -13,6 +13,8 @@ export interface ClaimListener {
   onLost(keys: KeySet, why: string): void;
   /** Resolves when the runs of these keys that are in progress have returned. A handover waits for it. */
   runsEnded?(keys: KeySet): Promise<void>;
+  /** The keys with work that only this replica knows of. They are not handed over while it runs. */
+  keysToKeep?(): readonly string[];
   /** Another replica has passed on a trigger, for primaries of the kind with this qualified name. */
   onForwarded?(kind: string, keys: string | KeySet): void;
 }
@@ -35,6 +37,8 @@ export interface WorkClaim {
   holdsAny(): boolean;
   /** Whether a run of this primary may start here. */
   holds(key: string): boolean;
+  /** Whether the key is being handed over: no run starts, but those in progress may write. */
+  isFinishing?(key: string): boolean;
   /** Whether this replica has gained the key, and its caches may not have the primary yet. */
   isListing?(key: string): boolean;
   /** Throws unless a write for this primary may be sent at this instant. */

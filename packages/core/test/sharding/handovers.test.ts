@@ -8,7 +8,7 @@ test('no bucket starts while a run from any earlier loss goes on', async () => {
   const [first, second, third] = [0, 1, 2].map((offset) => (bucketOf(key) + offset) % 256);
   let endRun;
   const run = new Promise((resolve) => (endRun = resolve));
-  const handovers = new Handovers({ add: async () => {}, remove() {} }, 30_000, () => {});
+  const handovers = new Handovers({ add: async () => {}, remove() {} }, 30_000, { onHandedOver() {}, onKept() {} });
   handovers.dividedListeners.add({ onGained() {}, onLost() {}, runsEnded: async (keys) => keys(key) && run });
   const hold = (...buckets) => {
     handovers.follow(new Set(buckets), new Set());

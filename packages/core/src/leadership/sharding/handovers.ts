@@ -11,6 +11,12 @@ interface Batch {
   readonly stage: Stage;
 }
 
+interface HandoverOutcomes {
+  onHandedOver(released: readonly number[], busy: readonly number[]): void;
+  /** These stay at work here, so others must move in their place. */
+  onKept(buckets: readonly number[]): void;
+}
+
 /** The milliseconds that aborted runs get to return. The bucket of one that takes longer does not move. */
 const ABORT_GRACE = 1000;
 
@@ -25,7 +31,7 @@ export class Handovers {
     private readonly cached: CachedBuckets,
     /** How long runs get to finish. */
     private readonly timeout: number,
-    private readonly onHandedOver: (released: readonly number[], busy: readonly number[]) => void,
+    private readonly outcomes: HandoverOutcomes,
   ) {}
 
   mayStart(bucket: number): boolean {
@@ -43,7 +49,8 @@ export class Handovers {
     if (lost.length > 0) this.#lose(lost);
     const isLeaving = (bucket: number) => ['finishing', 'ended'].includes(this.#batches.get(bucket)?.stage ?? '');
     const due = [...surplus].filter((bucket) => !isLeaving(bucket));
-    if (due.length > 0) void this.#handOver(due);
+    const kept = this.#keep(due);
+    if (due.length > kept.length) void this.#handOver(due.filter((bucket) => !kept.includes(bucket)));
     const gained = [...held].filter((bucket) => !this.#batches.has(bucket));
     if (gained.length > 0) void this.#takeOn(gained);
   }
@@ -63,9 +70,22 @@ export class Handovers {
     const remaining = this.#enter(buckets, 'loading');
     // A write through an injected Client names no key, so it is let through again once any bucket is working.
     await Promise.all([this.cached.add(buckets), this.#abortedRunsEnded]);
-    const loaded = remaining();
-    this.#enter(loaded, 'working');
-    this.tell(loaded, (listener, keys) => listener.onGained(keys));
+    this.#work(remaining());
+  }
+
+  #work(buckets: readonly number[]): void {
+    this.#enter(buckets, 'working');
+    this.tell(buckets, (listener, keys) => listener.onGained(keys));
+  }
+
+  /** Takes the buckets that hold a key to keep out of the surplus, and gives them. */
+  #keep(buckets: readonly number[]): number[] {
+    if (buckets.length === 0) return [];
+    const keys = [...this.dividedListeners].flatMap((listener) => listener.keysToKeep?.() ?? []);
+    const needed = new Set(keys.map(bucketOf));
+    const kept = buckets.filter((bucket) => needed.has(bucket));
+    this.outcomes.onKept(kept);
+    return kept;
   }
 
   async #handOver(buckets: readonly number[]): Promise<void> {
@@ -78,6 +98,7 @@ export class Handovers {
       'ended',
     );
     await this.#runsEnded(buckets, this.timeout);
+    this.#work(this.#keep(remaining()));
     const finished = [...remaining(), ...unstarted()];
     const stillHeld = this.#enter(finished, 'ended');
     this.#abort(finished, 'its primary moves to another replica');
@@ -86,7 +107,7 @@ export class Handovers {
     const busy = new Set(finished.filter((_, index) => !hasEnded[index]));
     const held = stillHeld();
     for (const bucket of held) this.#batches.delete(bucket);
-    this.onHandedOver(
+    this.outcomes.onHandedOver(
       held.filter((bucket) => !busy.has(bucket)),
       held.filter((bucket) => busy.has(bucket)),
     );

@@ -32,9 +32,10 @@ export class Sharding implements OperatorClaim {
 
   constructor(private readonly options: ShardingOptions) {
     this.#cached = new CachedBuckets(options.kinds);
-    this.#handovers = new Handovers(this.#cached, options.shutdownTimeout, (released, busy) =>
-      this.#endHandover(released, busy),
-    );
+    this.#handovers = new Handovers(this.#cached, options.shutdownTimeout, {
+      onHandedOver: (released, busy) => this.#endHandover(released, busy),
+      onKept: (buckets) => this.#membership.protocol.retain(buckets),
+    });
     this.#membership = new Membership(options, {
       onChange: () => this.#follow(),
       onTriggers: (triggers) => this.#deliver(triggers),
@@ -61,6 +62,7 @@ export class Sharding implements OperatorClaim {
       shares: isDivided ? this.#cached : undefined,
       holdsAny: () => buckets.some((bucket) => handovers.mayWrite(bucket)),
       holds: (key) => handovers.mayStart(bucketFor(key)),
+      isFinishing: (key) => handovers.mayWrite(bucketFor(key)) && !handovers.mayStart(bucketFor(key)),
       isListing: (key) => this.#cached.isListing(bucketFor(key)),
       assertMayWrite: (key) => this.#assertWritable(handovers.mayWrite(bucketFor(key))),
       forward: (key) => this.#forward({ kind: name, bucket: bucketFor(key), key }),
