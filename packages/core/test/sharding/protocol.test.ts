@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { BUCKET_COUNT, bucketOf, formatBuckets, parseBuckets, withoutLeaderBucket } from '../../src/support/buckets.js';
 import { mergeTriggers, MOST_FORWARDED_KEYS } from '../../src/leadership/sharding/forwarded-triggers.js';
 import { formatTable, parseTable } from '../../src/leadership/sharding/table.js';
+import { ShardProtocol } from '../../src/leadership/sharding/protocol.js';
 import { Simulation, TIMINGS } from './simulation.js';
 
 const SEEDS = Array.from({ length: Number(process.env.SHARDING_SEEDS ?? 12) }, (_, index) => index + 1);
@@ -202,4 +203,21 @@ test('a table survives its text, and any edit of the text is noticed', () => {
   expect(formatBuckets(parseBuckets('0-2,9,255-256'))).toBe('0-2,9,255-256');
   for (let index = 0; index < text.length; index++)
     expect(parseTable(text.slice(0, index) + text.slice(index + 1))).toBeUndefined();
+});
+
+test('buckets that had to stay are offered again in turn, so one that is still needed does not block the others', () => {
+  const protocol = new ShardProtocol({ identity: 'a', undivided: [], ...TIMINGS });
+  const now = { monotonic: 0, wall: 0 };
+  const read = (table) => protocol.observe({ holder: '', leaseDuration: undefined, fingerprint: '', table }, now);
+  read('absent');
+  protocol.confirm(protocol.propose(now), now, now);
+  const joiner = { identity: 'b', renewal: '1', leaseDuration: TIMINGS.leaseDuration, buckets: [] };
+  read({ ...protocol.table, rows: [...protocol.table.rows, joiner] });
+  protocol.retain(withoutLeaderBucket(protocol.held));
+  protocol.propose(now);
+  const offered = [...protocol.surplus];
+  protocol.retain(offered);
+  protocol.propose(now);
+  expect([offered.length, protocol.surplus.size]).toEqual([128, 128]);
+  expect(offered.filter((bucket) => protocol.surplus.has(bucket))).toEqual([]);
 });

@@ -62,7 +62,7 @@ export class ShardProtocol {
   #rowsSeen = new Map<string, { renewal: string; expires: number }>();
   #renewed: Moment | undefined;
   #outgoing: ForwardedTrigger[] = [];
-  /** Those that could not be handed over. They are the last to be chosen, until this replica is down to its share. */
+  /** Those that could not be handed over. They are the last to be chosen, and in turn, until this replica is down to its share. */
   readonly #retained = new Set<number>();
 
   constructor(private readonly settings: ProtocolSettings) {
@@ -90,6 +90,7 @@ export class ShardProtocol {
   retain(buckets: Iterable<number>): void {
     for (const bucket of buckets) {
       this.surplus.delete(bucket);
+      this.#retained.delete(bucket);
       this.#retained.add(bucket);
     }
   }
@@ -228,7 +229,8 @@ export class ShardProtocol {
     const share = fairShare(identity, [...replicas, { identity, buckets: [...this.held] }]);
     const isSettled = replicas.length === others.length;
     if (withoutLeaderBucket(this.held).length <= share) this.#retained.clear();
-    kept.sort((a, b) => Number(this.#retained.has(b)) - Number(this.#retained.has(a)) || a - b);
+    const retained = [...this.#retained];
+    kept.sort((a, b) => retained.indexOf(b) - retained.indexOf(a) || a - b);
     if (isSettled) for (const bucket of kept.slice(share)) this.surplus.add(bucket);
     const occupied = new Set([...this.held, ...others.flatMap(({ buckets }) => buckets)]);
     const free = ALL_BUCKETS.filter((bucket) => !occupied.has(bucket));
