@@ -111,7 +111,7 @@ export class Controller implements ControllerHandle, ClaimListener {
     this.#operatorSpec = siblings.operatorSpec;
     this.#verdicts = siblings.verdicts.get(qualifiedName(spec.resource)) ?? new Verdicts();
     siblings.verdicts.set(qualifiedName(spec.resource), this.#verdicts);
-    this.#voter = { name: spec.name, isQueued: (key) => this.#queue.isQueued(key) && !this.#isPaused(key), trigger };
+    this.#voter = { name: spec.name, isQueued: (key) => this.#triggering.isDue(key) && !this.#isPaused(key), trigger };
     const status = new StatusWriter(spec, this.#verdicts, this.#voter);
     this.#reconciliation = new Reconciliation(wired, this.#workflow, status, siblings.preview);
     this.#missedCleanups = new MissedCleanups(spec, this.log);

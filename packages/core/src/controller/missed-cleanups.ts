@@ -60,6 +60,7 @@ export class MissedCleanups {
 
   /** Another replica may give the name to a new primary, whose objects a later cleanup would take. */
   giveUp(keys: (key: string) => boolean): void {
+    for (const key of [...this.#finalizedAt.keys()].filter(keys)) this.#finalizedAt.delete(key);
     for (const resource of this.keys().filter(keys)) {
       this.#primaries.delete(resource);
       this.log.warn('It is gone, and its cleanup may be unfinished: this replica no longer holds it.', { resource });

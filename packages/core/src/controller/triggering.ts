@@ -30,9 +30,10 @@ export class Triggering {
   onPrimaryChange(change: Change, origin: Origin): void {
     const { key, previous, current } = change;
     const mayRun = this.controller.mayRun(key);
-    if (origin === 'event' && (mayRun || this.controller.isFinishing(key))) this.missedCleanups.notice(change);
+    const isOurs = mayRun || this.controller.willRun(key);
+    if (origin === 'event' && (isOurs || this.controller.isFinishing(key))) this.missedCleanups.notice(change);
     if (mayRun) this.#queueMissedCleanup(key);
-    if (!current || !(mayRun || this.controller.willRun(key))) return;
+    if (!current || !isOurs) return;
     if (origin === 'loaded') return mayRun ? this.onPrimaryFound(key, current) : undefined;
     const before = previous?.metadata.uid === current.metadata.uid ? previous : undefined;
     const reason = this.#reasonFor(key, before, current, this.#isOwnWrite(key, change.writerId));
@@ -51,7 +52,7 @@ export class Triggering {
     const deferred = this.#deferred.get(key);
     if (deferred) this.queue.add(key, describeReason(deferred));
     this.#deferred.delete(key);
-    if (!primary.metadata.deletionTimestamp && !this.#passesFilter(key, primary, undefined)) return;
+    if (!this.#getsFirstRun(key, primary)) return;
     // An edit that met a moving bucket goes ahead of the runs that will most likely change nothing.
     const isEdited = this.controller.isListing(key) && isObserved(primary) === false;
     this.queue.add(key, describeReason('startup'), isEdited ? 'change' : 'backlog');
@@ -76,12 +77,23 @@ export class Triggering {
     this.queue.addAfter(key, milliseconds, describeReason(reason), reason === 'resync' ? 'backlog' : 'change');
   }
 
+  /** Whether a run is queued, or will be when a takeover's list has ended. */
+  isDue(key: string): boolean {
+    const waiting = this.controller.willRun(key) ? this.controller.primaries.get(key) : undefined;
+    if (waiting && (this.#deferred.has(key) || this.#getsFirstRun(key, waiting))) return true;
+    return this.queue.isQueued(key);
+  }
+
   forget(key: string): void {
     this.#deferred.delete(key);
   }
 
   forgetAll(): void {
     this.#deferred.clear();
+  }
+
+  #getsFirstRun(key: string, primary: KubernetesObject): boolean {
+    return Boolean(primary.metadata.deletionTimestamp) || this.#passesFilter(key, primary, undefined);
   }
 
   #queueMissedCleanup(key: string): void {

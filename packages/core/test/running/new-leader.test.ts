@@ -3,7 +3,7 @@ import { ControllerConfiguration } from 'kube-tender';
 import { ConfigMap } from 'kube-tender/kinds';
 import { eventually, withOperator } from 'kube-tender/testing';
 import { explanationText } from '../../../testing/src/explanation-text.js';
-import { put, untilLength, withWidgets } from '../controller/harness.js';
+import { conditionOf, put, untilLength, withWidgets } from '../controller/harness.js';
 import { reconcilerOf, Widget, widgetOperator } from '../controller/widget.js';
 import { dependents, LONG, withRival } from './rival.js';
 
@@ -70,7 +70,7 @@ test.each([
   }),
 );
 
-test('a controller whose list fails at a takeover does not hold up another of its kind', () =>
+test('a controller whose list fails at a takeover holds up only the joint success of its kind', () =>
   withWidgets({}, { kit: { config: { leaderElection: LONG } } }, async (leader) => {
     const { namespace } = leader;
     const ran = [];
@@ -79,17 +79,23 @@ test('a controller whose list fails at a takeover does not hold up another of it
       reconcilerOf({ reconcile: () => void ran.push('audit') }, audit),
     );
     const scenario = async (standby) => {
-      await put(leader, 'a');
+      await leader.ready(Widget, (await put(leader, 'a')).metadata.name);
       await standby.settled();
       const allow = standby.proxy.inject((request) => isListOfWidgets(request) && request.query.has('labelSelector'), {
         refuse: 403,
       });
+      const notice = standby.proxy.hold({ resource: 'leases' });
       await leader.stop();
+      await put(standby, 'a', 2, namespace);
+      await standby.settled();
+      notice();
       await untilLength(ran, 1);
       await standby.settled();
       expect(ran).not.toContain('audit');
+      expect(conditionOf(await leader.get(Widget, 'a'), 'Ready').observedGeneration).toBe(1);
       allow();
-      await eventually(() => expect(ran).toContain('audit'));
+      await leader.waitFor(Widget, 'a', (widget) => conditionOf(widget, 'Ready').observedGeneration === 2);
+      expect(ran).toContain('audit');
     };
     const controllers = { widget: { namespaces: [namespace] }, audit: { namespaces: [namespace] } };
     await withOperator(operator, scenario, { config: { leaderElection: { ...LONG, namespace }, controllers } });
