@@ -104,6 +104,7 @@ export class Informer implements ShareListener {
     await new Promise<void>((resolve) => this.#awaitingSuccess.push(resolve));
   }
 
+  /** Lists the added part, or else all. Resolves when that has ended, or the cache has been marked as failed. */
   listAgain(added?: AddedPart): Promise<void> {
     if (this.#abort.signal.aborted) return Promise.resolve();
     this.#interruption.abort();

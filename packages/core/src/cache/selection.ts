@@ -39,8 +39,8 @@ export interface AddedPart {
 export type ListRest = () => Promise<void>;
 
 export interface ShareListener {
-  /** Resolves when the added objects, or else all, have been listed, or the cache has been marked as failed. */
-  listAgain(added?: AddedPart): Promise<void>;
+  /** Resolves when the added objects have been listed, or the cache has been marked as failed. */
+  listAgain(added: AddedPart): Promise<void>;
   /** For a share with no requirements. Resolves when those of the objects that await a run are cached. */
   onKeysGained(covers: (key: string) => boolean): Promise<ListRest | undefined>;
   onShareShrunk(): void;

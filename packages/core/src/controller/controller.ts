@@ -143,7 +143,7 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   /** From now on it reconciles the primaries whose keys this replica holds. */
   startRunning(): void {
-    this.claim.listeners.add(this);
+    this.claim.listener = this;
     if (this.claim.holdsAny()) this.onGained((key) => this.claim.holds(key));
   }
 
@@ -165,6 +165,11 @@ export class Controller implements ControllerHandle, ClaimListener {
   /** Whether the key has just been gained, so that its absence from the cache says nothing yet. */
   isListing(key: string): boolean {
     return !this.#readsAllPrimaries && this.claim.isListing(key);
+  }
+
+  /** Whether the cache lacks the primary, and a list in progress may yet bring it. */
+  mayBeUnlisted(key: string): boolean {
+    return this.isListing(key) && !this.primaries.get(key);
   }
 
   isFinishing(key: string): boolean {
@@ -233,9 +238,8 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   /** The user's trigger, which goes to the replica that holds the key if the work is shared. */
   triggerAnywhere(key: string, reason: string): boolean {
-    const isKnown = this.primaries.get(key) !== undefined;
-    const isHere = this.willRun(key) ? isKnown : this.claim.holds(key) && (isKnown || !this.isListing(key));
-    if (isHere) return this.trigger(key, { fromUser: reason });
+    if (this.trigger(key, { fromUser: reason })) return true;
+    if (this.claim.holds(key) && !this.mayBeUnlisted(key)) return false;
     return this.claim.forward(key);
   }
 

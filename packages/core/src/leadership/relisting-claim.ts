@@ -17,8 +17,9 @@ const LONGEST_JOINT_WAIT = 5000;
  * from it would undo that holder's work, or revive what it has cleaned up. So the key is held only once such a cache
  * has been listed again.
  */
-export class RelistingClaim implements WorkClaim {
-  readonly listeners = new Set<ClaimListener>();
+export class RelistingClaim {
+  /** The controller, once it runs. */
+  listener: Required<ClaimListener> | undefined;
   readonly shares: WorkClaim['shares'];
   readonly #waits = new Set<Wait>();
   #ownCache: CacheView | undefined;
@@ -34,11 +35,9 @@ export class RelistingClaim implements WorkClaim {
     claim.listeners.add({
       onGained: (keys) => this.#gain(keys),
       onLost: (keys, why) => this.#lose(keys, why),
-      runsEnded: async (keys) => {
-        for (const listener of this.listeners) await listener.runsEnded?.(keys);
-      },
-      keysToKeep: () => [...this.listeners].flatMap((each) => each.keysToKeep?.() ?? []),
-      onForwarded: (kind, keys) => this.listeners.forEach((each) => each.onForwarded?.(kind, keys)),
+      runsEnded: async (keys) => this.listener?.runsEnded(keys),
+      keysToKeep: () => this.listener?.keysToKeep() ?? [],
+      onForwarded: (kind, keys) => this.listener?.onForwarded(kind, keys),
     });
   }
 
@@ -67,10 +66,6 @@ export class RelistingClaim implements WorkClaim {
 
   isListing(key: string): boolean {
     return this.claim.isListing?.(key) ?? false;
-  }
-
-  assertMayWrite(key: string): void {
-    this.claim.assertMayWrite(key);
   }
 
   forward(key: string): boolean {
@@ -121,7 +116,7 @@ export class RelistingClaim implements WorkClaim {
 
   #start(keys: KeySet): void {
     this.#isAtWork = true;
-    for (const listener of this.listeners) listener.onGained(keys);
+    this.listener?.onGained(keys);
   }
 
   #lose(keys: KeySet, why: string): void {
@@ -129,6 +124,6 @@ export class RelistingClaim implements WorkClaim {
       this.#isAtWork = false;
       this.#waits.clear();
     }
-    for (const listener of this.listeners) listener.onLost(keys, why);
+    this.listener?.onLost(keys, why);
   }
 }

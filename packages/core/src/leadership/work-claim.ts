@@ -33,7 +33,7 @@ export interface Placement {
 export interface WorkClaim {
   readonly listeners: Set<ClaimListener>;
   /** Set if the replica need cache only some of the primaries, and of the objects that they own. */
-  readonly shares?: Readonly<Record<'primaries' | 'dependents', Share>> | undefined;
+  readonly shares?: { readonly primaries: Share; readonly dependents: Share } | undefined;
   holdsAny(): boolean;
   /** Whether a run of this primary may start here. */
   holds(key: string): boolean;
@@ -45,7 +45,7 @@ export interface WorkClaim {
   assertMayWrite(key: string): void;
   /** Passes a trigger on to the replica that holds the key, and says whether it could. */
   forward?(key: string): boolean;
-  placementOf?(key: string): Placement | undefined;
+  placementOf?(key: string): Placement;
 }
 
 /** All that this replica holds. */

@@ -42,7 +42,7 @@ export function explain(controller: Controller, { name, namespace }: ObjectKey, 
   const resource = keyOf({ name, namespace: type.scope === 'Namespaced' ? namespace : undefined });
   const primary = controller.primaries.get(resource);
   const placement = controller.claim.placementOf(resource);
-  const isListing = controller.willRun(resource) || (!primary && controller.isListing(resource));
+  const isListing = controller.willRun(resource) || controller.mayBeUnlisted(resource);
   const isHere = controller.mayRun(resource) && !isListing;
 
   return {

@@ -30,6 +30,9 @@ export function withWidgets(
 export const put = (t: OperatorTest, name: string, size = 1, namespace = t.namespace) =>
   t.apply(Widget, { name, namespace }, { spec: { size } });
 
+/** A list of Widgets, other than the one that only asks for the server's version. */
+export const isListOfAll = ({ resource, query }) => resource === 'widgets' && Number(query.get('limit')) > 1;
+
 export const untilLength = (list: readonly unknown[], length: number) =>
   eventually(() => expect(list.length).toBeGreaterThanOrEqual(length));
 

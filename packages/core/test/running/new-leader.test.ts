@@ -3,17 +3,15 @@ import { ControllerConfiguration } from 'kube-tender';
 import { ConfigMap } from 'kube-tender/kinds';
 import { eventually, withOperator } from 'kube-tender/testing';
 import { explanationText } from '../../../testing/src/explanation-text.js';
-import { conditionOf, put, untilLength, withWidgets } from '../controller/harness.js';
+import { conditionOf, isListOfAll, put, untilLength, withWidgets } from '../controller/harness.js';
 import { reconcilerOf, Widget, widgetOperator } from '../controller/widget.js';
 import { dependents, LONG, withRival } from './rival.js';
-
-const isListOfWidgets = ({ resource, query }) => resource === 'widgets' && Number(query.get('limit')) > 1;
 
 test('a replica that finds the lease free lists its primaries once', () =>
   withWidgets({}, { kit: { config: { leaderElection: LONG } } }, async (t) => {
     await put(t, 'a');
     await t.ready(Widget, 'a');
-    expect(t.proxy.find(isListOfWidgets)).toHaveLength(1);
+    expect(t.proxy.find(isListOfAll)).toHaveLength(1);
   }));
 
 test.each([
@@ -29,7 +27,7 @@ test.each([
       await put(leader, 'edited', 2);
       await leader.delete(Widget, 'deleted');
       await leader.settled();
-      const allow = refuse && standby.proxy.inject(isListOfWidgets, { refuse });
+      const allow = refuse && standby.proxy.inject(isListOfAll, { refuse });
       await leader.stop();
       if (allow) {
         await eventually(() => expect(standby.problems()).toEqual([expect.stringContaining('Forbidden to list')]));
@@ -81,7 +79,7 @@ test('a controller whose list fails at a takeover holds up only the joint succes
     const scenario = async (standby) => {
       await leader.ready(Widget, (await put(leader, 'a')).metadata.name);
       await standby.settled();
-      const allow = standby.proxy.inject((request) => isListOfWidgets(request) && request.query.has('labelSelector'), {
+      const allow = standby.proxy.inject((request) => isListOfAll(request) && request.query.has('labelSelector'), {
         refuse: 403,
       });
       const notice = standby.proxy.hold({ resource: 'leases' });
@@ -131,7 +129,7 @@ test('an edit and a trigger during the list are kept, though the filter drops th
     await leader.settled();
     const scenario = async (standby, runs) => {
       await standby.settled();
-      const list = standby.proxy.hold(isListOfWidgets);
+      const list = standby.proxy.hold(isListOfAll);
       await leader.stop();
       await eventually(() => expect(standby.runtime.isLeader).toBe(true));
       expect(standby.trigger(Widget, leader.keyOf(Widget, 'triggered'))).toBe(true);

@@ -3,12 +3,11 @@ import { ControllerConfiguration, Dependent, ExternalDependent } from 'kube-tend
 import { ConfigMap } from 'kube-tender/kinds';
 import { eventually, type OperatorTest, withOperator } from 'kube-tender/testing';
 import { explanationText } from '../../../testing/src/explanation-text.js';
-import { fail, put, untilLength, withWidgets } from '../controller/harness.js';
+import { fail, isListOfAll, put, untilLength, withWidgets } from '../controller/harness.js';
 import { reconcilerOf, Widget, widgetOperator } from '../controller/widget.js';
 import { bucketOf } from '../../src/support/buckets.js';
 import { dependents, sharded, untilHolding, withPeer } from './replicas.js';
 
-const isListOfAll = ({ resource, query }) => resource === 'widgets' && Number(query.get('limit')) > 1;
 const untilSize = (t: OperatorTest, name: string, size: number) =>
   t.waitFor(ConfigMap, name, ({ data }) => data?.['size'] === String(size));
 
