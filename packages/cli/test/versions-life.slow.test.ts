@@ -204,6 +204,8 @@ async function wholeLife(plane: ControlPlane, installation: Installation, client
   // v2 alone.
   installation.build('v2');
   expect(await installation.tender('plan').ended).toMatchObject({ code: 1, stdout: expect.stringContaining(CRD.name) });
+  // The narrower role would refuse the old operator, which still keeps the CRD's certificate.
+  await installation.stop('SIGTERM');
   await installation.deploy('v2');
   const { spec } = await client.get(CustomResourceDefinition, CRD);
   expect(spec).toMatchObject({ versions: [{ name: 'v2' }], conversion: { strategy: 'None' } });
