@@ -234,9 +234,10 @@ export class Informer implements ShareListener {
   }
 
   #watch(signal: AbortSignal): Promise<void> {
-    const onEvent = (type: WatchEventType, object: KubernetesObject): void => {
+    const onEvent = (type: WatchEventType, object: KubernetesObject): boolean => {
       const isWanted = type === 'BOOKMARK' || this.#admits(object);
       this.store.watched(this.#gained?.screen(type, object, isWanted) ?? (isWanted ? type : 'DELETED'), object);
+      return isWanted;
     };
     return this.#reader.watch(this.store.position, { signal, onOpen: () => this.#recover(), onEvent });
   }

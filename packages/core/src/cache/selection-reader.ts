@@ -12,7 +12,8 @@ type WatchEvent = { type: WatchEventType; object: KubernetesObject } | { type: '
 interface Watcher {
   readonly signal: AbortSignal;
   readonly onOpen: () => void;
-  readonly onEvent: (type: WatchEventType, object: KubernetesObject) => void;
+  /** False if the object is outside the share. */
+  readonly onEvent: (type: WatchEventType, object: KubernetesObject) => boolean;
 }
 
 const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
@@ -45,18 +46,19 @@ export class SelectionReader {
   }
 
   async watch(resourceVersion: string, { signal, onOpen, onEvent }: Watcher): Promise<void> {
-    const { type, namespace, detail } = this.selection;
+    const { type, namespace, detail, share } = this.selection;
     const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, ...this.#selectors() };
     const transport = await this.client.transport();
     await transport.watch({
       path: collectionPath(type, namespace) + query(parameters),
       accept: detail === 'metadata' ? metadataAs('PartialObjectMetadata') : undefined,
       signal,
+      hasUnwantedLines: share && !share.requirements,
       onOpen,
       onLine: (line) => {
         const event = parseEvent(line);
         if (event.type === 'ERROR') throw new ApiError(event.object);
-        onEvent(event.type, event.object);
+        return onEvent(event.type, event.object) ? undefined : 'unwanted';
       },
     });
   }

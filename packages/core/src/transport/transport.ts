@@ -25,10 +25,12 @@ export interface WatchRequest {
   readonly path: string;
   readonly accept?: string | undefined;
   readonly signal: AbortSignal;
+  /** Lets the lines that follow an unwanted one come a little late, in a batch, which saves CPU. */
+  readonly hasUnwantedLines?: boolean | undefined;
   /** The server has answered 200. */
   onOpen(): void;
   /** One whole line of the stream. If it throws, the watch is closed and rejects with that error. */
-  onLine(line: string): void;
+  onLine(line: string): 'unwanted' | void;
 }
 
 export interface ExecRequest extends Pick<ApiRequest, 'signal' | 'timeout' | 'onStatus'> {

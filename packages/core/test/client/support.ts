@@ -77,12 +77,16 @@ export async function whoAmI(transport: Transport) {
 }
 
 /** Starts a watch. `ended` gives its error, or 'clean'. */
-export function watching(transport: Transport, path: string) {
+export function watching(transport: Transport, path: string, hasUnwantedLines = false) {
   const stop = new AbortController();
   const lines: string[] = [];
   let onOpen = () => {};
   const answered = new Promise<void>((resolve) => (onOpen = resolve));
-  const watch = transport.watch({ path, signal: stop.signal, onOpen, onLine: (line) => lines.push(line) });
+  const onLine = (line: string) => {
+    lines.push(line);
+    return 'unwanted' as const;
+  };
+  const watch = transport.watch({ path, signal: stop.signal, hasUnwantedLines, onOpen, onLine });
   const opened = Promise.race([answered, watch]);
   opened.catch(() => {});
   const ended = watch.then(

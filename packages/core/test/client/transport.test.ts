@@ -130,12 +130,15 @@ describe('requests', () => {
 });
 
 describe.each([
-  ['HTTP/2', false],
-  ['HTTP/1.1', true],
-])('watches over %s', (_, http1Only) => {
+  ['HTTP/2', false, false],
+  ['HTTP/2, in batches', false, true],
+  ['HTTP/1.1', true, true],
+])('watches over %s', (_, http1Only, hasUnwantedLines) => {
+  const watchMaps = (transport) => watching(transport, watchPath(), hasUnwantedLines);
+
   test('deliver large events whole, and end cleanly when the server or the caller ends them', async () => {
     const { proxy, transport } = await behindProxy(plane, { http1Only });
-    const [first, second] = [watching(transport, watchPath()), watching(transport, watchPath())];
+    const [first, second] = [watchMaps(transport), watchMaps(transport)];
     await Promise.all([first.opened, second.opened]);
     const text = 'é🌍'.repeat(50_000);
     await transport.send(create('a', { text }));
@@ -148,13 +151,39 @@ describe.each([
     expect(await second.ended).toBe('clean');
   });
 
+  test('deliver a burst of small and large events in order', async () => {
+    const { proxy, transport } = await behindProxy(plane, { http1Only });
+    const watch = watchMaps(transport);
+    await watch.opened;
+    const names = Array.from({ length: 60 }, (_, index) => `m${index}`);
+    for (const [index, name] of names.entries())
+      await transport.send(create(name, { text: 'x'.repeat(index % 10 === 5 ? 900_000 : index) }));
+    await eventually(() => expect(watch.lines.map((line) => JSON.parse(line).object.metadata.name)).toEqual(names));
+    proxy.cutWatches('clean');
+    expect(await watch.ended).toBe('clean');
+  });
+
+  test('that start or are refused just after a line of another get their status and their body', async () => {
+    const { proxy, transport } = await behindProxy(plane, { http1Only });
+    await transport.send(create('a'));
+    for (let round = 0; round < 5; round++) {
+      const watch = watchMaps(transport);
+      await eventually(() => expect(watch.lines.map((line) => JSON.parse(line).type)).toEqual(['ADDED']));
+      proxy.inject({}, { refuse: 403 }, 1);
+      expect(await watchMaps(transport).ended).toMatchObject({
+        code: 403,
+        message: expect.stringContaining('injected'),
+      });
+    }
+  });
+
   test('reject when refused, cut, or when the listener throws', async () => {
     const { proxy, transport } = await behindProxy(plane, { http1Only });
     proxy.inject({}, busy(7), 1);
-    expect(await watching(transport, watchPath()).ended).toMatchObject({ code: 429, retryAfterSeconds: 7 });
+    expect(await watchMaps(transport).ended).toMatchObject({ code: 429, retryAfterSeconds: 7 });
 
     for (const cut of [() => proxy.cutWatches('mid-line'), () => proxy.partition()]) {
-      const watch = watching(transport, watchPath());
+      const watch = watchMaps(transport);
       await watch.opened;
       cut();
       expect(await watch.ended).toBeInstanceOf(ConnectionError);
@@ -167,14 +196,16 @@ describe.each([
       throw new Error('listener');
     };
     const { signal } = new AbortController();
-    await expect(transport.watch({ path: watchPath(), signal, onOpen() {}, onLine })).rejects.toThrow('listener');
+    await expect(transport.watch({ path: watchPath(), signal, hasUnwantedLines, onOpen() {}, onLine })).rejects.toThrow(
+      'listener',
+    );
     await eventually(() => expect(proxy.openWatches).toEqual([]));
   });
 
   test('a dead link fails the watch and the requests in flight, and the next request works', async () => {
     const liveness = { pingInterval: 400, shortWatchSeconds: 2, grace: 500 };
     const { proxy, transport } = await behindProxy(plane, { http1Only, liveness, requestTimeout: 600_000 });
-    const watch = watching(transport, watchPath());
+    const watch = watchMaps(transport);
     await watch.opened;
     await Promise.all([1, 2, 3].map(() => transport.send(list())));
     proxy.blackhole();
@@ -194,17 +225,29 @@ test('150 watches on the API server all hear of a change, after a quiet spell', 
   await eventually(() => expect(watches.filter(({ lines }) => lines.length === 1)).toHaveLength(150));
 });
 
-test('a watch with a bad token gets its 401, although the API server sends GOAWAY first', async () => {
-  const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ user: { token: 'revoked' } }) });
-  expect(await watching(transport, watchPath()).ended).toMatchObject({ code: 401 });
+describe.each([false, true])('GOAWAY, in batches: %s', (hasUnwantedLines) => {
+  test('a watch with a bad token gets its 401, although the API server sends it first', async () => {
+    const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ user: { token: 'revoked' } }) });
+    expect(await watching(transport, watchPath(), hasUnwantedLines).ended).toMatchObject({ code: 401 });
+  });
+
+  test('it ends a watch cleanly, and the next one gets a new connection', async () => {
+    const { proxy, transport } = await behindProxy(plane);
+    const watch = watching(transport, watchPath(), hasUnwantedLines);
+    await watch.opened;
+    proxy.goAway();
+    expect(await watch.ended).toBe('clean');
+    await watching(transport, watchPath(), hasUnwantedLines).opened;
+    expect(proxy.totalSockets).toBe(2);
+  });
 });
 
-test('GOAWAY ends a watch cleanly, and the next one gets a new connection', async () => {
+test('only watches with unwanted lines share the connection that is paused for them', async () => {
   const { proxy, transport } = await behindProxy(plane);
-  const watch = watching(transport, watchPath());
-  await watch.opened;
-  proxy.goAway();
-  expect(await watch.ended).toBe('clean');
-  await watching(transport, watchPath()).opened;
-  expect(proxy.totalSockets).toBe(2);
+  const sockets: number[] = [];
+  for (const hasUnwantedLines of [false, true, true, false]) {
+    await watching(transport, watchPath(), hasUnwantedLines).opened;
+    sockets.push(proxy.totalSockets);
+  }
+  expect(sockets).toEqual([1, 2, 2, 2]);
 });

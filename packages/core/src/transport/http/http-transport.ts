@@ -46,6 +46,8 @@ export class HttpTransport implements Transport {
   readonly server: string;
   readonly #http1: Http1;
   readonly #http2: Http2;
+  /** Connections of their own, so that their pauses make no other watch late. */
+  readonly #batchingHttp2: Http2;
   readonly #throttle: Throttle;
   readonly #liveness: Liveness;
   readonly #closing = new AbortController();
@@ -58,12 +60,14 @@ export class HttpTransport implements Transport {
     this.#liveness = options.liveness ?? LIVENESS;
     this.#throttle = new Throttle(MOST_IN_FLIGHT, options.requestsPerSecond);
     this.#http1 = new Http1(server, () => routes.dropIdleSockets());
-    this.#http2 = new Http2({
+    const http2 = {
       server,
       pingInterval: this.#liveness.pingInterval,
       connectTimeout: Math.min(requestTimeout, CONNECT_TIMEOUT),
-      onDead: (error) => this.#dropConnections(error),
-    });
+      onDead: (error: ConnectionError) => this.#dropConnections(error),
+    };
+    this.#http2 = new Http2({ ...http2, isBatching: false });
+    this.#batchingHttp2 = new Http2({ ...http2, isBatching: true });
   }
 
   async send(request: ApiRequest): Promise<unknown> {
@@ -109,8 +113,7 @@ export class HttpTransport implements Transport {
         opened = true;
         request.onOpen();
       };
-      const { path, accept, signal } = request;
-      const first = { path, accept, signal, onOpen, onLine: (line: string) => request.onLine(line) };
+      const first = { ...request, onOpen, onLine: (line: string) => request.onLine(line) };
       await this.#watchOnce(route, first).catch(async (error: unknown) => {
         // Starting an open watch again would repeat its events.
         if (opened || !hasCode(error, 401)) throw error;
@@ -177,12 +180,13 @@ export class HttpTransport implements Transport {
   async #watchOnce(route: Route, request: WatchRequest): Promise<void> {
     const { onResponse, requestTimeout } = this.options;
     const { link } = route;
+    const http2 = request.hasUnwantedLines ? this.#batchingHttp2 : this.#http2;
     let reader: WatchReader | undefined;
     try {
       let session: Session | undefined;
-      while (!this.#closed && !(session = this.#http2.withRoom(link)) && this.#http2.isOffered(link)) {
+      while (!this.#closed && !(session = http2.withRoom(link)) && http2.isOffered(link)) {
         request.signal.throwIfAborted();
-        await this.#wait(this.#http2.dial(link), request.signal);
+        await this.#wait(http2.dial(link), request.signal);
       }
       if (this.#closed) throw this.#closed;
       request.signal.throwIfAborted();
@@ -212,6 +216,7 @@ export class HttpTransport implements Transport {
   /** What killed one connection has most likely killed all, and each would take its own time to find out. */
   #dropConnections(error: ConnectionError): void {
     this.#http2.failAll(error);
+    this.#batchingHttp2.failAll(error);
     this.#http1.failAll(error);
     this.options.routes.dropIdleSockets();
   }

@@ -4,6 +4,7 @@ import tls, { type TLSSocket } from 'node:tls';
 import { systemClock, type Cancel } from '../../support/clock.js';
 import type { ConnectionError } from '../errors.js';
 import { connectionError } from '../failures.js';
+import { BatchingSocket } from './batching-socket.js';
 import type { Link, Route } from './route.js';
 import type { WatchReader } from './watch-reader.js';
 
@@ -19,6 +20,8 @@ export interface Http2Options {
   readonly server: string;
   readonly pingInterval: number;
   readonly connectTimeout: number;
+  /** Whether its sessions read in batches after an unwanted line. */
+  readonly isBatching: boolean;
   readonly onDead: (error: ConnectionError) => void;
 }
 
@@ -50,14 +53,11 @@ export class Http2 {
   }
 
   #connect(link: Link): Promise<void> {
-    const { server, connectTimeout } = this.options;
+    const { server, connectTimeout, isBatching } = this.options;
     return new Promise((resolve, reject) => {
-      const socket = tls.connect({
-        ...link.directTls,
-        host: link.host,
-        port: link.port,
-        ALPNProtocols: ['h2', 'http/1.1'],
-      });
+      const target = { ...link.directTls, host: link.host, port: link.port, ALPNProtocols: ['h2', 'http/1.1'] };
+      const socket = isBatching ? new BatchingSocket(target) : tls.connect(target);
+      const secure = socket instanceof BatchingSocket ? socket.tls : socket;
       let pending = true;
       const finish = (): void => {
         pending = false;
@@ -76,10 +76,11 @@ export class Http2 {
       );
       this.#abandonDial = abandon;
 
-      socket.setNoDelay().on('error', broken);
+      secure.setNoDelay();
+      socket.on('error', broken);
       socket.on('close', () => broken('the connection was closed before an answer'));
-      socket.once('secureConnect', () => {
-        if (socket.alpnProtocol !== 'h2') {
+      secure.once('secureConnect', () => {
+        if (secure.alpnProtocol !== 'h2') {
           this.#absentUntil = systemClock.now() + ASK_AGAIN_AFTER;
           finish();
           socket.destroy();
@@ -109,7 +110,7 @@ export class Session {
   constructor(
     readonly link: Link,
     private readonly raw: ClientHttp2Session,
-    private readonly socket: TLSSocket,
+    private readonly socket: TLSSocket | BatchingSocket,
     private readonly options: Http2Options,
     private readonly onClosed: () => void,
   ) {
@@ -130,6 +131,8 @@ export class Session {
   }
 
   watch(route: Route, path: string, accept: string, reader: WatchReader): void {
+    const { socket } = this;
+    if (socket instanceof BatchingSocket) reader.onUnwanted = () => socket.pauseForBatch();
     const stream = this.raw.request({ ...route.headers, ':path': route.prefix + path, accept });
     this.#readers.add(reader);
     reader.finally(() => {
@@ -139,10 +142,11 @@ export class Session {
     stream.on('response', (headers) => {
       reader.head(headers[':status'] ?? 0, headers['retry-after']);
       if (this.raw.closed && reader.code === 200) reader.end();
-    });
-    stream.on('data', (chunk: Buffer) => {
-      this.#heard = true;
-      reader.data(chunk);
+      // Not sooner: if one batch holds both, Node.js would give the body before the status.
+      stream.on('data', (chunk: Buffer) => {
+        this.#heard = true;
+        reader.data(chunk);
+      });
     });
     stream.on('error', (cause) => reader.cut(cause));
     stream.on('close', () => (stream.rstCode || this.raw.destroyed ? reader.cut('a watch was cut') : reader.end()));

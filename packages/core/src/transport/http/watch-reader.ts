@@ -9,6 +9,7 @@ export class WatchReader {
   readonly done: Promise<void>;
   /** The HTTP status, once it has come. */
   code: number | undefined;
+  onUnwanted: (() => void) | undefined;
   readonly #decoder = new StringDecoder();
   readonly #cleanups: Cancel[] = [];
   #resolve!: () => void;
@@ -58,7 +59,7 @@ export class WatchReader {
       for (let end; this.code === 200 && !this.#settled && (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
         const line = this.#rest + text.slice(start, end);
         this.#rest = '';
-        if (line) this.request.onLine(line);
+        if (line && this.request.onLine(line) === 'unwanted') this.onUnwanted?.();
       }
     } catch (error) {
       this.fail(error);
