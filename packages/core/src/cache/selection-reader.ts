@@ -46,14 +46,13 @@ export class SelectionReader {
   }
 
   async watch(resourceVersion: string, { signal, onOpen, onEvent }: Watcher): Promise<void> {
-    const { type, namespace, detail, share } = this.selection;
+    const { type, namespace, detail } = this.selection;
     const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, ...this.#selectors() };
     const transport = await this.client.transport();
     await transport.watch({
       path: collectionPath(type, namespace) + query(parameters),
       accept: detail === 'metadata' ? metadataAs('PartialObjectMetadata') : undefined,
       signal,
-      hasUnwantedLines: share && !share.requirements,
       onOpen,
       onLine: (line) => {
         const event = parseEvent(line);

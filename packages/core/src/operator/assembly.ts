@@ -136,7 +136,10 @@ async function connectTo(
 ): Promise<Connection> {
   if (offline) throw new StartupError('This command does not talk to a cluster.');
   const observe: ConnectOptions['observe'] = (host) => (method, code) => metrics.requests.inc({ code, method, host });
-  return connect({ ...spec.client, kubeConfig, env, userAgent: `${spec.name} kube-tender`, redactor, log, observe });
+  const userAgent = `${spec.name} kube-tender`;
+  // Only a replica that shares the work receives events that are of no use to it.
+  const batchesWatches = spec.sharding.enabled;
+  return connect({ ...spec.client, kubeConfig, env, userAgent, batchesWatches, redactor, log, observe });
 }
 
 /** A run's write is fenced by the key of its primary, a shared object's by the leadership, and any other by any claim. */

@@ -34,6 +34,7 @@ export interface ConnectOptions {
   readonly requestTimeout: number;
   /** No limit if absent or 0. */
   readonly requestsPerSecond?: number | undefined;
+  readonly batchesWatches?: TransportOptions['batchesWatches'];
   readonly userAgent: string;
   readonly redactor: Redactor;
   readonly log: Logger;

@@ -25,11 +25,12 @@ export interface WatchRequest {
   readonly path: string;
   readonly accept?: string | undefined;
   readonly signal: AbortSignal;
-  /** Lets the lines that follow an unwanted one come a little late, in a batch, which saves CPU. */
-  readonly hasUnwantedLines?: boolean | undefined;
   /** The server has answered 200. */
   onOpen(): void;
-  /** One whole line of the stream. If it throws, the watch is closed and rejects with that error. */
+  /**
+   * One whole line of the stream. If it throws, the watch is closed and rejects with that error.
+   * After an `unwanted` line, a transport that batches may put off the next lines of all its watches.
+   */
   onLine(line: string): 'unwanted' | void;
 }
 

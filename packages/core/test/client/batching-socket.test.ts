@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { once } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createServer } from 'node:tls';
+import { eventually } from '../../../testing/src/eventually.js';
 import { BatchingSocket, pauseAfter } from '../../src/transport/http/batching-socket.js';
 import { PausedClock } from '../support/paused-clock.js';
 import { afterTest } from './support.js';
@@ -9,7 +10,7 @@ import { afterTest } from './support.js';
 /** A shared key saves making a certificate. */
 const psk = Buffer.alloc(32, 1);
 
-async function connected() {
+async function connected(mayPause = true) {
   const server = createServer({ pskCallback: () => psk }).listen(0, '127.0.0.1');
   afterTest(() => server.close());
   await once(server, 'listening');
@@ -20,7 +21,7 @@ async function connected() {
     pskCallback: () => ({ psk, identity: 'test' }),
     checkServerIdentity: () => undefined,
   };
-  const socket = new BatchingSocket(options, clock);
+  const socket = new BatchingSocket(options, () => mayPause, clock);
   afterTest(() => socket.destroy());
   const [peer] = await once(server, 'secureConnection');
   peer.setNoDelay().on('error', () => {});
@@ -44,7 +45,6 @@ test.each([
   [8192, 100, 100],
   [16_384, 10, 20],
   [2000, 0.01, 0],
-  [32_768, 60_000, 0],
 ])('after %d bytes in %d ms, a pause lasts %d ms', (bytes, milliseconds, pause) => {
   expect(pauseAfter(bytes, milliseconds)).toBe(pause);
 });
@@ -62,6 +62,24 @@ test('nothing is read during a pause, and what has gathered then comes as one ba
   await once(socket, 'data');
   await Promise.all([once(socket, 'data'), send('at once')]);
   expect(batches).toEqual(['first', 'abcd', 'at once']);
+});
+
+test('there is no pause unless it is allowed', async () => {
+  const { clock, pauseAfterQuiet } = await connected(false);
+  await pauseAfterQuiet();
+  expect(clock.timers).toBe(0);
+});
+
+test('there is no pause just after a flood', async () => {
+  const { socket, clock, batches, send, pauseAfterQuiet } = await connected();
+  await send('x'.repeat(200_000));
+  await eventually(() => expect(batches.join('')).toHaveLength(200_000));
+  clock.advance(50);
+  await Promise.all([once(socket, 'data'), send('small')]);
+  socket.pauseForBatch();
+  expect(clock.timers).toBe(0);
+  await pauseAfterQuiet();
+  expect(clock.timers).toBe(1);
 });
 
 test('what the peer sent during a pause arrives before its end', async () => {

@@ -77,7 +77,7 @@ export async function whoAmI(transport: Transport) {
 }
 
 /** Starts a watch. `ended` gives its error, or 'clean'. */
-export function watching(transport: Transport, path: string, hasUnwantedLines = false) {
+export function watching(transport: Transport, path: string) {
   const stop = new AbortController();
   const lines: string[] = [];
   let onOpen = () => {};
@@ -86,7 +86,7 @@ export function watching(transport: Transport, path: string, hasUnwantedLines = 
     lines.push(line);
     return 'unwanted' as const;
   };
-  const watch = transport.watch({ path, signal: stop.signal, hasUnwantedLines, onOpen, onLine });
+  const watch = transport.watch({ path, signal: stop.signal, onOpen, onLine });
   const opened = Promise.race([answered, watch]);
   opened.catch(() => {});
   const ended = watch.then(

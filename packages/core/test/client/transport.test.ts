@@ -1,8 +1,10 @@
-import { beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
+import { beforeAll, beforeEach, describe, expect, jest, test } from '@jest/globals';
+import { TLSSocket } from 'node:tls';
 import { sharedControlPlane, type ControlPlaneAccess } from '../../../testing/src/control-plane/index.js';
 import { eventually } from '../../../testing/src/eventually.js';
 import { ApiError, ConnectionError } from '../../src/transport/errors.js';
-import { behindProxy, Lines, newNamespace, open, watching } from './support.js';
+import { BatchingSocket } from '../../src/transport/http/batching-socket.js';
+import { afterTest, behindProxy, Lines, newNamespace, open, watching } from './support.js';
 
 let plane: ControlPlaneAccess;
 let maps: string;
@@ -130,15 +132,13 @@ describe('requests', () => {
 });
 
 describe.each([
-  ['HTTP/2', false, false],
-  ['HTTP/2, in batches', false, true],
-  ['HTTP/1.1', true, true],
-])('watches over %s', (_, http1Only, hasUnwantedLines) => {
-  const watchMaps = (transport) => watching(transport, watchPath(), hasUnwantedLines);
-
+  ['HTTP/2', {}],
+  ['HTTP/2 that can batch', { batchesWatches: true }],
+  ['HTTP/1.1', { http1Only: true, batchesWatches: true }],
+])('watches over %s', (_, way) => {
   test('deliver large events whole, and end cleanly when the server or the caller ends them', async () => {
-    const { proxy, transport } = await behindProxy(plane, { http1Only });
-    const [first, second] = [watchMaps(transport), watchMaps(transport)];
+    const { proxy, transport } = await behindProxy(plane, way);
+    const [first, second] = [watching(transport, watchPath()), watching(transport, watchPath())];
     await Promise.all([first.opened, second.opened]);
     const text = 'é🌍'.repeat(50_000);
     await transport.send(create('a', { text }));
@@ -151,39 +151,13 @@ describe.each([
     expect(await second.ended).toBe('clean');
   });
 
-  test('deliver a burst of small and large events in order', async () => {
-    const { proxy, transport } = await behindProxy(plane, { http1Only });
-    const watch = watchMaps(transport);
-    await watch.opened;
-    const names = Array.from({ length: 60 }, (_, index) => `m${index}`);
-    for (const [index, name] of names.entries())
-      await transport.send(create(name, { text: 'x'.repeat(index % 10 === 5 ? 900_000 : index) }));
-    await eventually(() => expect(watch.lines.map((line) => JSON.parse(line).object.metadata.name)).toEqual(names));
-    proxy.cutWatches('clean');
-    expect(await watch.ended).toBe('clean');
-  });
-
-  test('that start or are refused just after a line of another get their status and their body', async () => {
-    const { proxy, transport } = await behindProxy(plane, { http1Only });
-    await transport.send(create('a'));
-    for (let round = 0; round < 5; round++) {
-      const watch = watchMaps(transport);
-      await eventually(() => expect(watch.lines.map((line) => JSON.parse(line).type)).toEqual(['ADDED']));
-      proxy.inject({}, { refuse: 403 }, 1);
-      expect(await watchMaps(transport).ended).toMatchObject({
-        code: 403,
-        message: expect.stringContaining('injected'),
-      });
-    }
-  });
-
   test('reject when refused, cut, or when the listener throws', async () => {
-    const { proxy, transport } = await behindProxy(plane, { http1Only });
+    const { proxy, transport } = await behindProxy(plane, way);
     proxy.inject({}, busy(7), 1);
-    expect(await watchMaps(transport).ended).toMatchObject({ code: 429, retryAfterSeconds: 7 });
+    expect(await watching(transport, watchPath()).ended).toMatchObject({ code: 429, retryAfterSeconds: 7 });
 
     for (const cut of [() => proxy.cutWatches('mid-line'), () => proxy.partition()]) {
-      const watch = watchMaps(transport);
+      const watch = watching(transport, watchPath());
       await watch.opened;
       cut();
       expect(await watch.ended).toBeInstanceOf(ConnectionError);
@@ -196,16 +170,14 @@ describe.each([
       throw new Error('listener');
     };
     const { signal } = new AbortController();
-    await expect(transport.watch({ path: watchPath(), signal, hasUnwantedLines, onOpen() {}, onLine })).rejects.toThrow(
-      'listener',
-    );
+    await expect(transport.watch({ path: watchPath(), signal, onOpen() {}, onLine })).rejects.toThrow('listener');
     await eventually(() => expect(proxy.openWatches).toEqual([]));
   });
 
   test('a dead link fails the watch and the requests in flight, and the next request works', async () => {
     const liveness = { pingInterval: 400, shortWatchSeconds: 2, grace: 500 };
-    const { proxy, transport } = await behindProxy(plane, { http1Only, liveness, requestTimeout: 600_000 });
-    const watch = watchMaps(transport);
+    const { proxy, transport } = await behindProxy(plane, { ...way, liveness, requestTimeout: 600_000 });
+    const watch = watching(transport, watchPath());
     await watch.opened;
     await Promise.all([1, 2, 3].map(() => transport.send(list())));
     proxy.blackhole();
@@ -225,29 +197,92 @@ test('150 watches on the API server all hear of a change, after a quiet spell', 
   await eventually(() => expect(watches.filter(({ lines }) => lines.length === 1)).toHaveLength(150));
 });
 
-describe.each([false, true])('GOAWAY, in batches: %s', (hasUnwantedLines) => {
-  test('a watch with a bad token gets its 401, although the API server sends it first', async () => {
-    const { transport } = await open({ kubeconfig: plane.writeKubeconfig({ user: { token: 'revoked' } }) });
-    expect(await watching(transport, watchPath(), hasUnwantedLines).ended).toMatchObject({ code: 401 });
+describe.each([false, true])('with batchesWatches %s', (batchesWatches) => {
+  test('a watch with a bad token gets its 401, although the API server sends GOAWAY first', async () => {
+    const { transport } = await open({
+      kubeconfig: plane.writeKubeconfig({ user: { token: 'revoked' } }),
+      batchesWatches,
+    });
+    expect(await watching(transport, watchPath()).ended).toMatchObject({ code: 401 });
   });
 
-  test('it ends a watch cleanly, and the next one gets a new connection', async () => {
-    const { proxy, transport } = await behindProxy(plane);
-    const watch = watching(transport, watchPath(), hasUnwantedLines);
+  test('GOAWAY ends a watch cleanly, and the next one gets a new connection', async () => {
+    const { proxy, transport } = await behindProxy(plane, { batchesWatches });
+    const watch = watching(transport, watchPath());
     await watch.opened;
     proxy.goAway();
     expect(await watch.ended).toBe('clean');
-    await watching(transport, watchPath(), hasUnwantedLines).opened;
+    await watching(transport, watchPath()).opened;
     expect(proxy.totalSockets).toBe(2);
   });
 });
 
-test('only watches with unwanted lines share the connection that is paused for them', async () => {
-  const { proxy, transport } = await behindProxy(plane);
-  const sockets: number[] = [];
-  for (const hasUnwantedLines of [false, true, true, false]) {
-    await watching(transport, watchPath(), hasUnwantedLines).opened;
-    sockets.push(proxy.totalSockets);
+describe('watches in batches', () => {
+  const namesIn = ({ lines }) => lines.map((line) => JSON.parse(line).object.metadata.name);
+
+  async function busyTransport(watches = 1) {
+    const pauses = jest.spyOn(TLSSocket.prototype, 'pause');
+    afterTest(() => pauses.mockRestore());
+    const { proxy, transport } = await behindProxy(plane, { batchesWatches: true });
+    const all = Array.from({ length: watches }, () => watching(transport, watchPath()));
+    await Promise.all(all.map(({ opened }) => opened));
+    const release = proxy.hold({ resource: 'secrets' });
+    const held = Promise.all(
+      Array.from({ length: 8 }, () => transport.send({ method: 'GET', path: maps.replace(/configmaps$/, 'secrets') })),
+    );
+    const calmDown = () => {
+      release();
+      return held;
+    };
+    afterTest(calmDown);
+    const sockets = jest.spyOn(BatchingSocket.prototype, 'pauseForBatch');
+    afterTest(() => sockets.mockRestore());
+    const countPauses = () =>
+      pauses.mock.contexts.filter((each) => sockets.mock.contexts.some(({ tls }) => tls === each)).length;
+    /** Slowly enough for a pause of some milliseconds to be due. */
+    const createSome = async (prefix: string) => {
+      for (let index = 0; index < 5; index++) {
+        await plane.request('POST', maps, { metadata: { name: `${prefix}${index}` } });
+        await eventually(() => expect(namesIn(all.at(-1))).toContain(`${prefix}${index}`));
+      }
+    };
+    return { proxy, transport, watch: all[0], calmDown, createSome, countPauses };
   }
-  expect(sockets).toEqual([1, 2, 2, 2]);
+
+  test('pause only while many requests are in flight', async () => {
+    const { calmDown, createSome, countPauses } = await busyTransport();
+    await createSome('busy');
+    await calmDown();
+    const pauses = countPauses();
+    expect(pauses).toBeGreaterThan(0);
+    await createSome('calm');
+    expect(countPauses()).toBe(pauses);
+  });
+
+  test('do not pause when they need several connections', async () => {
+    const { createSome, countPauses } = await busyTransport(101);
+    await createSome('busy');
+    expect(countPauses()).toBe(0);
+  });
+
+  test('deliver a burst of small and large events in order', async () => {
+    const { transport, watch } = await busyTransport();
+    const names = Array.from({ length: 60 }, (_, index) => `m${index}`);
+    for (const [index, name] of names.entries())
+      await transport.send(create(name, { text: 'x'.repeat(index % 20 === 15 ? 900_000 : index) }));
+    await eventually(() => expect(namesIn(watch)).toEqual(names));
+  });
+
+  test('that start or are refused during a pause get their status and their body', async () => {
+    const { proxy, transport, countPauses } = await busyTransport();
+    await transport.send(create('a'));
+    for (let round = 0; round < 5; round++) {
+      const watch = watching(transport, watchPath());
+      await eventually(() => expect(namesIn(watch)).toEqual(['a']));
+      proxy.inject({ watch: true }, { refuse: 403 }, 1);
+      const refusal = { code: 403, message: expect.stringContaining('injected') };
+      expect(await watching(transport, watchPath()).ended).toMatchObject(refusal);
+    }
+    expect(countPauses()).toBeGreaterThan(0);
+  });
 });

@@ -7,10 +7,11 @@ const LONGEST_PAUSE = 100;
 /** Well below what a socket can buffer. With more, a pause would hold up the server, which ends a watch for that. */
 const BATCH_BYTES = 32 * 1024;
 const LARGEST_TLS_RECORD = 16 * 1024;
+/** A batch of this size suggests that the server has more waiting. */
+const FLOOD_BYTES = BATCH_BYTES + LARGEST_TLS_RECORD;
 
-/** The milliseconds in which a full batch arrives, at the rate of the last one. Zero if more is likely to be waiting. */
+/** The milliseconds in which a full batch arrives, at the rate of the last one. */
 export function pauseAfter(bytes: number, milliseconds: number): number {
-  if (bytes >= BATCH_BYTES) return 0;
   return Math.floor(Math.min((milliseconds * BATCH_BYTES) / bytes, LONGEST_PAUSE));
 }
 
@@ -21,14 +22,16 @@ export function pauseAfter(bytes: number, milliseconds: number): number {
 export class BatchingSocket extends Duplex {
   readonly tls: TLSSocket;
   /** Reused, since a buffer for each record would raise the peak memory. */
-  readonly #batch = Buffer.allocUnsafe(2 * BATCH_BYTES);
+  readonly #batch = Buffer.allocUnsafe(FLOOD_BYTES + LARGEST_TLS_RECORD);
   #length = 0;
   #lastBatchAt: number;
+  #lastFloodAt = -Infinity;
   #nextPause = 0;
   #cancelResume: Cancel | undefined;
 
   constructor(
     options: ConnectionOptions,
+    private readonly mayPause: () => boolean,
     private readonly clock: Clock = systemClock,
   ) {
     super({ allowHalfOpen: false });
@@ -38,7 +41,10 @@ export class BatchingSocket extends Duplex {
     const onread: OnReadOpts = { buffer, callback: (bytes) => this.#receive(buffer, bytes) };
     const withOnread = { ...options, onread };
     this.tls = connect(withOnread);
-    this.tls.on('error', (error: Error) => this.destroy(error));
+    this.tls.on('error', (error: Error) => {
+      this.#deliver();
+      this.destroy(error);
+    });
     this.tls.on('close', () => {
       this.#deliver();
       this.push(null);
@@ -47,7 +53,7 @@ export class BatchingSocket extends Duplex {
 
   /** Reads nothing until the next batch has had time to gather. */
   pauseForBatch(): void {
-    if (this.#cancelResume || this.#nextPause === 0 || this.destroyed) return;
+    if (this.#cancelResume || this.#nextPause === 0 || this.destroyed || !this.mayPause()) return;
     this.tls.pause();
     this.#cancelResume = this.clock.after(this.#nextPause, () => {
       this.#cancelResume = undefined;
@@ -86,7 +92,8 @@ export class BatchingSocket extends Duplex {
     const batch = Buffer.copyBytesFrom(this.#batch, 0, this.#length);
     this.#length = 0;
     const now = this.clock.now();
-    this.#nextPause = pauseAfter(batch.length, now - this.#lastBatchAt);
+    if (batch.length >= FLOOD_BYTES) this.#lastFloodAt = now;
+    this.#nextPause = now - this.#lastFloodAt < LONGEST_PAUSE ? 0 : pauseAfter(batch.length, now - this.#lastBatchAt);
     this.#lastBatchAt = now;
     this.push(batch);
   }

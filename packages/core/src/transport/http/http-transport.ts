@@ -26,6 +26,8 @@ export interface TransportOptions {
   readonly routes: Routes;
   readonly requestTimeout: number;
   readonly requestsPerSecond?: number | undefined;
+  /** Lets watches be read in batches after an unwanted line, while many requests await their replies. */
+  readonly batchesWatches?: boolean | undefined;
   readonly log: Logger;
   readonly onResponse?: ((method: string, code: number | '<error>') => void) | undefined;
   readonly liveness?: Liveness | undefined;
@@ -36,6 +38,8 @@ const LONG_WATCH_SECONDS = 600;
 const CONNECT_TIMEOUT = 10_000;
 /** Each request in flight holds a socket. */
 const MOST_IN_FLIGHT = 128;
+/** With this many in flight the server sets the pace, so a reaction gains little from hearing of an event at once. */
+const BUSY_IN_FLIGHT = 8;
 const MOST_RETRIES = 5;
 /** A longer Retry-After is the caller's to wait out. */
 const LONGEST_WAIT_SECONDS = 60;
@@ -46,8 +50,6 @@ export class HttpTransport implements Transport {
   readonly server: string;
   readonly #http1: Http1;
   readonly #http2: Http2;
-  /** Connections of their own, so that their pauses make no other watch late. */
-  readonly #batchingHttp2: Http2;
   readonly #throttle: Throttle;
   readonly #liveness: Liveness;
   readonly #closing = new AbortController();
@@ -60,14 +62,13 @@ export class HttpTransport implements Transport {
     this.#liveness = options.liveness ?? LIVENESS;
     this.#throttle = new Throttle(MOST_IN_FLIGHT, options.requestsPerSecond);
     this.#http1 = new Http1(server, () => routes.dropIdleSockets());
-    const http2 = {
+    this.#http2 = new Http2({
       server,
       pingInterval: this.#liveness.pingInterval,
       connectTimeout: Math.min(requestTimeout, CONNECT_TIMEOUT),
-      onDead: (error: ConnectionError) => this.#dropConnections(error),
-    };
-    this.#http2 = new Http2({ ...http2, isBatching: false });
-    this.#batchingHttp2 = new Http2({ ...http2, isBatching: true });
+      mayBatch: options.batchesWatches ? () => this.#throttle.active >= BUSY_IN_FLIGHT : undefined,
+      onDead: (error) => this.#dropConnections(error),
+    });
   }
 
   async send(request: ApiRequest): Promise<unknown> {
@@ -113,7 +114,8 @@ export class HttpTransport implements Transport {
         opened = true;
         request.onOpen();
       };
-      const first = { ...request, onOpen, onLine: (line: string) => request.onLine(line) };
+      const { path, accept, signal } = request;
+      const first = { path, accept, signal, onOpen, onLine: (line: string) => request.onLine(line) };
       await this.#watchOnce(route, first).catch(async (error: unknown) => {
         // Starting an open watch again would repeat its events.
         if (opened || !hasCode(error, 401)) throw error;
@@ -180,13 +182,12 @@ export class HttpTransport implements Transport {
   async #watchOnce(route: Route, request: WatchRequest): Promise<void> {
     const { onResponse, requestTimeout } = this.options;
     const { link } = route;
-    const http2 = request.hasUnwantedLines ? this.#batchingHttp2 : this.#http2;
     let reader: WatchReader | undefined;
     try {
       let session: Session | undefined;
-      while (!this.#closed && !(session = http2.withRoom(link)) && http2.isOffered(link)) {
+      while (!this.#closed && !(session = this.#http2.withRoom(link)) && this.#http2.isOffered(link)) {
         request.signal.throwIfAborted();
-        await this.#wait(http2.dial(link), request.signal);
+        await this.#wait(this.#http2.dial(link), request.signal);
       }
       if (this.#closed) throw this.#closed;
       request.signal.throwIfAborted();
@@ -216,7 +217,6 @@ export class HttpTransport implements Transport {
   /** What killed one connection has most likely killed all, and each would take its own time to find out. */
   #dropConnections(error: ConnectionError): void {
     this.#http2.failAll(error);
-    this.#batchingHttp2.failAll(error);
     this.#http1.failAll(error);
     this.options.routes.dropIdleSockets();
   }

@@ -20,8 +20,8 @@ export interface Http2Options {
   readonly server: string;
   readonly pingInterval: number;
   readonly connectTimeout: number;
-  /** Whether its sessions read in batches after an unwanted line. */
-  readonly isBatching: boolean;
+  /** Whether a session may read in batches just now. Absent if it never may. */
+  readonly mayBatch: (() => boolean) | undefined;
   readonly onDead: (error: ConnectionError) => void;
 }
 
@@ -53,10 +53,13 @@ export class Http2 {
   }
 
   #connect(link: Link): Promise<void> {
-    const { server, connectTimeout, isBatching } = this.options;
+    const { server, connectTimeout, mayBatch } = this.options;
     return new Promise((resolve, reject) => {
       const target = { ...link.directTls, host: link.host, port: link.port, ALPNProtocols: ['h2', 'http/1.1'] };
-      const socket = isBatching ? new BatchingSocket(target) : tls.connect(target);
+      // With several sessions, a pause of one would let a dependent's deletion overtake its primary's.
+      const socket = mayBatch
+        ? new BatchingSocket(target, () => this.#sessions.size === 1 && mayBatch())
+        : tls.connect(target);
       const secure = socket instanceof BatchingSocket ? socket.tls : socket;
       let pending = true;
       const finish = (): void => {
@@ -142,11 +145,10 @@ export class Session {
     stream.on('response', (headers) => {
       reader.head(headers[':status'] ?? 0, headers['retry-after']);
       if (this.raw.closed && reader.code === 200) reader.end();
-      // Not sooner: if one batch holds both, Node.js would give the body before the status.
-      stream.on('data', (chunk: Buffer) => {
-        this.#heard = true;
-        reader.data(chunk);
-      });
+    });
+    stream.on('data', (chunk: Buffer) => {
+      this.#heard = true;
+      reader.data(chunk);
     });
     stream.on('error', (cause) => reader.cut(cause));
     stream.on('close', () => (stream.rstCode || this.raw.destroyed ? reader.cut('a watch was cut') : reader.end()));

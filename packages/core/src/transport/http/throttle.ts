@@ -16,6 +16,10 @@ export class Throttle {
     this.#filledAt = clock.now();
   }
 
+  get active(): number {
+    return this.#active;
+  }
+
   /** Takes a place if one is free now. Give it back with `leave`. */
   tryEnter(): boolean {
     return this.#waiting.size === 0 && this.#take();

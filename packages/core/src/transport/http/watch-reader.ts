@@ -50,21 +50,14 @@ export class WatchReader {
     } catch (error) {
       this.fail(error);
     }
+    // When one batch holds both, Node.js gives the body before the status.
+    const early = this.#rest;
+    this.#rest = '';
+    this.#cutIntoLines(early);
   }
 
   data(chunk: Buffer): void {
-    const text = this.#decoder.write(chunk);
-    let start = 0;
-    try {
-      for (let end; this.code === 200 && !this.#settled && (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
-        const line = this.#rest + text.slice(start, end);
-        this.#rest = '';
-        if (line && this.request.onLine(line) === 'unwanted') this.onUnwanted?.();
-      }
-    } catch (error) {
-      this.fail(error);
-    }
-    this.#rest += text.slice(start);
+    this.#cutIntoLines(this.#decoder.write(chunk));
   }
 
   /** The server has ended the stream on purpose. */
@@ -85,6 +78,20 @@ export class WatchReader {
 
   fail(error: unknown): void {
     this.#settle(() => this.#reject(error));
+  }
+
+  #cutIntoLines(text: string): void {
+    let start = 0;
+    try {
+      for (let end; this.code === 200 && !this.#settled && (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
+        const line = this.#rest + text.slice(start, end);
+        this.#rest = '';
+        if (line && this.request.onLine(line) === 'unwanted') this.onUnwanted?.();
+      }
+    } catch (error) {
+      this.fail(error);
+    }
+    this.#rest += text.slice(start);
   }
 
   #settle(outcome: () => void): void {
