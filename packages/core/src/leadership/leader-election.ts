@@ -64,7 +64,10 @@ export class LeaderElector {
 
   /** Throws once the lease may have expired. It reads the clocks and not a flag, so it holds after a freeze too. */
   assertLeading(): void {
-    if (!this.isLeader) throw new NotLeaderError(`Not written: this replica does not hold the lease ${this.#lease}.`);
+    if (this.isLeader) return;
+    // The timer may not have fired yet, and a run that is refused must be aborted so that it does not count as failed.
+    this.#lose('it was not renewed in time');
+    throw new NotLeaderError(`Not written: this replica does not hold the lease ${this.#lease}.`);
   }
 
   start(): void {

@@ -59,6 +59,14 @@ export class Membership {
     this.#hurry.abort();
   }
 
+  /** Gives up all buckets if the last renewal is too old. */
+  noticeExpiry(): void {
+    if (this.isRenewed || this.protocol.held.size === 0) return;
+    this.options.log.warn('Lost all primaries: the lease was not renewed in time');
+    this.protocol.expire(now());
+    this.listener.onChange();
+  }
+
   /** Sends nothing more, so that others must wait for our row to expire. */
   abandon(): void {
     this.#stopping.abort();
@@ -117,7 +125,7 @@ export class Membership {
   /** One read, and the write that it calls for. True if another replica wrote in between. */
   async #exchange(signal: AbortSignal): Promise<boolean> {
     const reading = await this.#lease.read(signal);
-    this.#noticeExpiry();
+    this.noticeExpiry();
     this.protocol.observe(reading, now());
     const sent = now();
     const proposal = this.protocol.propose(sent);
@@ -126,22 +134,15 @@ export class Membership {
     if (proposal) {
       this.listener.onTriggers(proposal.received);
       if (!(await this.#lease.write(proposal.table, signal))) return true;
-      this.#noticeExpiry();
+      this.noticeExpiry();
       this.protocol.confirm(proposal, sent, now());
       this.#cancelExpiry?.();
       if (signal.aborted) return false;
-      this.#cancelExpiry = systemClock.after(this.protocol.timeLeft(now()) + 1, () => this.#noticeExpiry());
+      this.#cancelExpiry = systemClock.after(this.protocol.timeLeft(now()) + 1, () => this.noticeExpiry());
       this.listener.onChange();
     }
     if (proposal ?? this.waiting) this.problem = undefined;
     return false;
-  }
-
-  #noticeExpiry(): void {
-    if (this.isRenewed || this.protocol.held.size === 0) return;
-    this.options.log.warn('Lost all primaries: the lease was not renewed in time');
-    this.protocol.expire(now());
-    this.listener.onChange();
   }
 
   #noticeObstacle(obstacle: Obstacle | undefined): void {
