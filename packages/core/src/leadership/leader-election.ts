@@ -66,7 +66,7 @@ export class LeaderElector {
   assertLeading(): void {
     if (this.isLeader) return;
     // The timer may not have fired yet, and a run that is refused must be aborted so that it does not count as failed.
-    this.#lose('it was not renewed in time');
+    this.#noticeExpiry();
     throw new NotLeaderError(`Not written: this replica does not hold the lease ${this.#lease}.`);
   }
 

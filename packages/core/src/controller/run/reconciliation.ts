@@ -131,7 +131,7 @@ export class Reconciliation {
 
   #failureIn(run: RunState, thrown: unknown, reason: Failure['reason']): Failure | undefined {
     const errors = run.ledger.errors();
-    throwIfSuperseded(thrown, run.signal.reason, ...errors.values());
+    for (const error of [thrown, run.signal.reason, ...errors.values()]) if (error instanceof Superseded) throw error;
     if (run.signal.aborted) return failureOf(run, run.signal.reason, 'TimedOut');
     if (errors.size === 0) return thrown === undefined ? undefined : failureOf(run, thrown, reason);
     if (thrown !== undefined && !(thrown instanceof UnknownValueError)) errors.set('reconciler', asError(thrown));
@@ -144,7 +144,7 @@ export class Reconciliation {
       handled = updateIn(await this.#reconciler.onError?.(run.primary, failure.error, run.context), 'onError');
       if (handled.resource) await this.#patchResource(run, handled.resource);
     } catch (error) {
-      throwIfSuperseded(error, run.signal.reason);
+      if (error instanceof Superseded) throw error;
       run.context.log.error(`onError failed too: ${messageOf(error)}`);
     }
     const status = (update.status ?? handled.status) && {
@@ -165,7 +165,9 @@ export class Reconciliation {
       await this.status.write(run, update.status, failure, waiting);
       return result;
     } catch (error) {
-      throwIfSuperseded(error, run.signal.reason);
+      if (error instanceof Superseded) throw error;
+      // The refusal of an aborted run's write is no failure, but one that came before it is still reported.
+      if (!failure && run.signal.reason instanceof Superseded) throw run.signal.reason;
       const refusal = failureOf(run, error, 'ReconcileFailed', 'cannot write the status: ');
       // If it is the user's fields that were refused, the conditions alone can still say so.
       const isRefused = [error, refusal.error.cause].some((each) => hasCode(each, 400, 413, 422));
@@ -183,11 +185,6 @@ export class Reconciliation {
     run.signal.throwIfAborted();
     return run.primaryWriter.patchResource(patch as JsonObject);
   }
-}
-
-/** Pass the run's abort reason too, since an aborted run's writes are refused with other errors. */
-function throwIfSuperseded(...errors: unknown[]): void {
-  for (const error of errors) if (error instanceof Superseded) throw error;
 }
 
 export function failureOf(run: RunState, thrown: unknown, reason: Failure['reason'], prefix = ''): Failure {
