@@ -157,6 +157,10 @@ export class Controller implements ControllerHandle, ClaimListener {
     return this.#active !== undefined && this.claim.holds(key);
   }
 
+  noticeLeaseExpiry(): void {
+    this.claim.noticeExpiry();
+  }
+
   /** Whether it may run as soon as the cache has been listed again. */
   willRun(key: string): boolean {
     return !this.#isStopping && this.claim.isRelisting(key);
@@ -300,7 +304,8 @@ export class Controller implements ControllerHandle, ClaimListener {
 
   async #process(work: Work): Promise<void> {
     const { key } = work;
-    // Its key is being handed over, and the next holder will reconcile it.
+    this.noticeLeaseExpiry();
+    // Its key is lost or being handed over, and the next holder will reconcile it.
     if (!this.claim.holds(key)) return;
     const missed = this.#missedCleanups.get(key);
     if (missed) return this.#cleanUpFromMemory(work, missed);

@@ -24,6 +24,8 @@ export interface ControllerHandle {
   readonly ownedShare: Share | undefined;
   /** Whether this replica reconciles the primary now. */
   mayRun(key: string): boolean;
+  /** Aborts the runs if the lease has expired. After a freeze, other code can run before the timer that does so. */
+  noticeLeaseExpiry(): void;
   /** Queues a primary, unless `writerId` says that the change was its own. */
   trigger(key: string, reason: TriggerReason, writerId?: string): void;
 }

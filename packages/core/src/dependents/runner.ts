@@ -38,6 +38,8 @@ export interface Run {
     string,
     readonly { readonly type: ResourceType; readonly objects: readonly { readonly key: string }[] }[]
   >;
+  /** Unlike the signal's own method, it first looks whether the lease has expired. */
+  throwIfAborted(): void;
   /** Stores the controller's finalizer, unless it is there. */
   requireFinalizer(): Promise<void>;
   /** The primary as last seen or written. With `fresh`, as the server has it now. */

@@ -104,7 +104,7 @@ export class Workflow {
       async () => {
         let entry: Entry;
         try {
-          run.signal.throwIfAborted();
+          run.throwIfAborted();
           entry = await task();
           if (entry.state !== 'absent') assertWithinNestingLimit(entry.value);
         } catch (thrown) {

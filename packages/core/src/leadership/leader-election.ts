@@ -62,11 +62,16 @@ export class LeaderElector {
     return this.#problem;
   }
 
+  /** Steps down if the last renewal is too old. */
+  noticeExpiry(): void {
+    if (!this.isLeader) this.#lose('it was not renewed in time');
+  }
+
   /** Throws once the lease may have expired. It reads the clocks and not a flag, so it holds after a freeze too. */
   assertLeading(): void {
     if (this.isLeader) return;
     // The timer may not have fired yet, and a run that is refused must be aborted so that it does not count as failed.
-    this.#noticeExpiry();
+    this.noticeExpiry();
     throw new NotLeaderError(`Not written: this replica does not hold the lease ${this.#lease}.`);
   }
 
@@ -108,14 +113,14 @@ export class LeaderElector {
   }
 
   async #tryToHold(signal: AbortSignal): Promise<void> {
-    this.#noticeExpiry();
+    this.noticeExpiry();
     let sent = momentOn(this.#clock);
     try {
       const isOurs = await this.#lock.claim(signal, () => (sent = momentOn(this.#clock)));
       if (signal.aborted) return;
       this.#problem = undefined;
       // A gap in leadership is reported even if nobody used it, since writes were refused during it.
-      this.#noticeExpiry();
+      this.noticeExpiry();
       if (isOurs) this.#lead(sent);
     } catch (error) {
       if (signal.aborted) return;
@@ -136,10 +141,6 @@ export class LeaderElector {
     if (!isNew) return;
     this.options.log.info(`Leading, with the lease ${this.#lease}`, { identity: this.options.identity });
     this.#notify('onStarted');
-  }
-
-  #noticeExpiry(): void {
-    if (!this.isLeader) this.#lose('it was not renewed in time');
   }
 
   #noticeRival(): void {

@@ -28,6 +28,10 @@ export class Leadership implements OperatorClaim, WorkClaim {
     return this.isLeader;
   }
 
+  noticeExpiry(): void {
+    this.elector?.noticeExpiry();
+  }
+
   assertMayWrite(): void {
     if (this.#state === 'stopped') throw new Error('Not written: the operator has stopped.');
     if (this.elector && this.#state === 'new')

@@ -68,6 +68,10 @@ export class RelistingClaim {
     return this.claim.isListing?.(key) ?? false;
   }
 
+  noticeExpiry(): void {
+    this.claim.noticeExpiry();
+  }
+
   forward(key: string): boolean {
     return this.claim.forward?.(key) ?? false;
   }

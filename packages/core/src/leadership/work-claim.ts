@@ -41,7 +41,9 @@ export interface WorkClaim {
   isFinishing?(key: string): boolean;
   /** Whether this replica has gained the key, and its caches may not have the primary yet. */
   isListing?(key: string): boolean;
-  /** Throws unless a write for this primary may be sent at this instant. It may call `onLost` first. */
+  /** Reads the clocks, and calls `onLost` at once if the lease has expired. */
+  noticeExpiry(): void;
+  /** Throws unless a write for this primary may be sent at this instant. It notices an expiry too. */
   assertMayWrite(key: string): void;
   /** Passes a trigger on to the replica that holds the key, and says whether it could. */
   forward?(key: string): boolean;

@@ -15,6 +15,7 @@ function expireLease(t: OperatorTest) {
 
 afterEach(() => void jest.restoreAllMocks());
 
+const ABORTED = 'The run was aborted: the lease was lost.';
 const done = () => UpdateControl.patchStatus<Widget>({ note: 'done' });
 const messagesAt = (t: OperatorTest, wanted: string) =>
   t.logs.filter(({ level }) => level === wanted).map(({ message }) => message);
@@ -26,7 +27,7 @@ async function createConfigMap({ metadata: { namespace } }: Widget, client: Cont
 describe.each([
   ['leader election', { leaderElection: LONG }],
   ['sharding', { leaderElection: LONG, sharding: { enabled: true } }],
-])('with %s, a run that wakes past the lease', (_, config) => {
+])('with %s, on waking past the lease', (_, config) => {
   /** Runs a Widget once with the given methods, and once more when the lease is held again. Then it checks. */
   function acrossExpiry(methodsWith, check) {
     let expire = () => {};
@@ -47,28 +48,65 @@ describe.each([
   }
 
   test.each([
-    ['its status', done],
-    ['its primary', () => UpdateControl.patchResource<Widget>({ metadata: { labels: { late: 'yes' } } })],
-    ['an object of its own', (widget: Widget, { client }: Context) => createConfigMap(widget, client)],
-    ['with its signal', (widget: Widget, { client, signal }: Context) => createConfigMap(widget, client, { signal })],
-  ])('is aborted and not failed when it writes %s', (_, write) => {
+    ['writes its status', done],
+    ['writes its primary', () => UpdateControl.patchResource<Widget>({ metadata: { labels: { late: 'yes' } } })],
+    ['writes an object', (widget: Widget, { client }: Context) => createConfigMap(widget, client)],
+    [
+      'writes with its signal',
+      (widget: Widget, { client, signal }: Context) => createConfigMap(widget, client, { signal }),
+    ],
+    ['finds its outside call cut', () => Promise.reject(new Error('socket hang up'))],
+  ])('a run that %s is aborted and not failed', (_, goOn) => {
     const onError = jest.fn();
     const methodsWith = (expire) => ({
       reconcile(widget: Widget, context: Context) {
         expire();
-        return write(widget, context);
+        return goOn(widget, context);
       },
       onError,
     });
     return acrossExpiry(methodsWith, (t) => {
       expect(messagesAt(t, 'error')).toEqual([]);
-      expect(messagesAt(t, 'info')).toContain('The run was aborted: the lease was lost.');
+      expect(messagesAt(t, 'info')).toContain(ABORTED);
       expect(onError).not.toHaveBeenCalled();
     });
   });
 
-  test('still reports a failure from before', () => {
+  test('a failure from before is still reported', () => {
     const methodsWith = (expire) => ({ reconcile: () => Promise.reject(new Error('no quota')), onError: expire });
     return acrossExpiry(methodsWith, (t) => expect(messagesAt(t, 'error')).toEqual(['no quota']));
+  });
+
+  test('a queued run does not start', () => {
+    const initContext = jest.fn();
+    return withWidgets({ initContext }, { kit: { config } }, async (t) => {
+      await put(t, 'a');
+      await t.ready(Widget, 'a');
+      await t.settled();
+      initContext.mockClear();
+      expect(t.trigger(Widget, 'a')).toBe(true);
+      const allowRenewal = expireLease(t);
+      await eventually(() => expect(messagesAt(t, 'warn')).toEqual([expect.stringContaining('not renewed in time')]));
+      expect(initContext).not.toHaveBeenCalled();
+      allowRenewal();
+      await eventually(() => expect(initContext).toHaveBeenCalledTimes(1));
+    });
+  });
+
+  test.each(['reconcile', 'cleanup'])('a run that has begun does not go on to %s', (method) => {
+    const methods = { initContext: jest.fn(), reconcile: jest.fn(), cleanup: jest.fn() };
+    return withWidgets(methods, { kit: { config } }, async (t) => {
+      await put(t, 'a');
+      await t.ready(Widget, 'a');
+      await t.settled();
+      methods[method].mockClear();
+      let allowRenewal = () => {};
+      methods.initContext.mockImplementationOnce(() => void (allowRenewal = expireLease(t)));
+      await (method === 'cleanup' ? t.delete(Widget, 'a') : put(t, 'a', 2));
+      await eventually(() => expect(messagesAt(t, 'info')).toContain(ABORTED));
+      expect(methods[method]).not.toHaveBeenCalled();
+      allowRenewal();
+      await eventually(() => expect(methods[method]).toHaveBeenCalledTimes(1));
+    });
   });
 });

@@ -82,7 +82,7 @@ export class Reconciliation {
       await this.workflow.readWatches(run);
       await this.#reconciler.initContext?.(run.primary, run.context);
       await this.workflow.reconcile(run);
-      run.signal.throwIfAborted();
+      run.throwIfAborted();
       update = updateIn(await this.#reconciler.reconcile?.(run.primary, run.context), 'reconcile');
       if (update.resource && !(await this.#patchResource(run, update.resource))) return { rescheduleAfter: 0 };
     } catch (error) {
@@ -103,6 +103,7 @@ export class Reconciliation {
         await this.workflow.readWatches(run);
         await this.#reconciler.initContext?.(run.primary, run.context);
         await this.workflow.observe(run);
+        run.throwIfAborted();
         const control = await this.#reconciler.cleanup?.(run.primary, run.context);
         const hold = control instanceof DeleteControl ? control.hold : undefined;
         if (hold)
@@ -110,7 +111,7 @@ export class Reconciliation {
         progress.isUserDone = true;
       }
       if (await this.workflow.cleanUp(run)) {
-        run.signal.throwIfAborted();
+        run.throwIfAborted();
         await run.primaryWriter.removeFinalizer();
         return {};
       }
@@ -130,6 +131,7 @@ export class Reconciliation {
   }
 
   #failureIn(run: RunState, thrown: unknown, reason: Failure['reason']): Failure | undefined {
+    run.controller.noticeLeaseExpiry();
     const errors = run.ledger.errors();
     for (const error of [thrown, run.signal.reason, ...errors.values()]) if (error instanceof Superseded) throw error;
     if (run.signal.aborted) return failureOf(run, run.signal.reason, 'TimedOut');
@@ -182,7 +184,7 @@ export class Reconciliation {
   }
 
   async #patchResource(run: RunState, patch: object): Promise<boolean> {
-    run.signal.throwIfAborted();
+    run.throwIfAborted();
     return run.primaryWriter.patchResource(patch as JsonObject);
   }
 }

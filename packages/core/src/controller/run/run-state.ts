@@ -62,6 +62,11 @@ export class RunState implements Run {
     return this.controller.cluster.client.isPreview;
   }
 
+  throwIfAborted(): void {
+    this.controller.noticeLeaseExpiry();
+    this.signal.throwIfAborted();
+  }
+
   noteUnknownInput(unknown: Unknown): void {
     if (!this.unparsed.metadata.deletionTimestamp) this.unknownInput ??= unknown;
   }

@@ -186,7 +186,7 @@ export class ExternalRunner implements Runner {
 
   /** Throws once the lease is lost, as a write to the cluster would. In a preview it gives false. */
   #mayWrite(run: Run): boolean {
-    run.signal.throwIfAborted();
+    run.throwIfAborted();
     this.controller.cluster.client.assertMayWrite(run.writerId);
     return !run.isPreview;
   }

@@ -173,7 +173,7 @@ export class SharedRunner implements Runner, Member {
     return mapBounded(keys, BATCH, async (key) => {
       try {
         await this.#source.require(run.key, this.objects.targetOf(key).namespace);
-        run.signal.throwIfAborted();
+        run.throwIfAborted();
       } catch (error) {
         return { subject: `${this.objects.type.kind} ${key}`, error: asError(error), isUnread: true };
       }

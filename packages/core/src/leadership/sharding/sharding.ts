@@ -64,6 +64,7 @@ export class Sharding implements OperatorClaim {
       holds: (key) => handovers.mayStart(bucketFor(key)),
       isFinishing: (key) => handovers.mayWrite(bucketFor(key)) && !handovers.mayStart(bucketFor(key)),
       isListing: (key) => this.#cached.isListing(bucketFor(key)),
+      noticeExpiry: () => this.#membership.noticeExpiry(),
       assertMayWrite: (key) => this.#assertWritable(handovers.mayWrite(bucketFor(key))),
       forward: (key) => this.#forward({ kind: name, bucket: bucketFor(key), key }),
       placementOf: (key) => this.#placementOf(bucketFor(key)),
