@@ -212,7 +212,7 @@ export class Controller implements ControllerHandle, ClaimListener {
   }
 
   abortRuns(keys: KeySet, why: string): void {
-    for (const { run } of this.#reporter.active) if (keys(run.key)) run.abort.abort(new Superseded(why));
+    for (const { run } of this.#reporter.active) if (keys(run.key)) run.supersede(why);
   }
 
   /** Resolves when nothing runs or is queued. */

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { type Context, UpdateControl } from 'kube-tender';
 import { ConfigMap } from 'kube-tender/kinds';
@@ -29,11 +30,11 @@ describe.each([
   ['sharding', { leaderElection: LONG, sharding: { enabled: true } }],
 ])('with %s, on waking past the lease', (_, config) => {
   /** Runs a Widget once with the given methods, and once more when the lease is held again. Then it checks. */
-  function acrossExpiry(methodsWith, check) {
+  function acrossExpiry(methodsWith, check, options = {}) {
     let expire = () => {};
     const { reconcile, onError } = methodsWith(() => expire());
     const methods = { reconcile: jest.fn(done).mockImplementationOnce(reconcile), onError };
-    return withWidgets(methods, { kit: { config } }, async (t, runs) => {
+    return withWidgets(methods, { ...options, kit: { config } }, async (t, runs) => {
       let allowRenewal = () => {};
       expire = () => void (allowRenewal = expireLease(t));
       await put(t, 'a');
@@ -42,7 +43,6 @@ describe.each([
       allowRenewal();
       await t.waitFor(Widget, 'a', ({ status }) => status?.note === 'done');
       expect(runs.map(({ signal }) => signal.aborted)).toEqual([true, false]);
-      expect(t.proxy.writes.map(({ subresource }) => subresource)).toEqual(['status']);
       check(t);
     });
   }
@@ -66,15 +66,45 @@ describe.each([
       onError,
     });
     return acrossExpiry(methodsWith, (t) => {
+      expect(t.proxy.writes.map(({ subresource }) => subresource)).toEqual(['status']);
       expect(messagesAt(t, 'error')).toEqual([]);
       expect(messagesAt(t, 'info')).toContain(ABORTED);
       expect(onError).not.toHaveBeenCalled();
     });
   });
 
-  test('a failure from before is still reported', () => {
+  test('a failure that has reached onError is still reported', () => {
     const methodsWith = (expire) => ({ reconcile: () => Promise.reject(new Error('no quota')), onError: expire });
     return acrossExpiry(methodsWith, (t) => expect(messagesAt(t, 'error')).toEqual(['no quota']));
+  });
+
+  test('a run that has timed out does not go on to onError', () => {
+    const onError = jest.fn();
+    const methodsWith = (expire) => ({
+      reconcile: (_widget: Widget, { signal }: Context) => once(signal, 'abort').then(expire),
+      onError,
+    });
+    const check = (t: OperatorTest) => {
+      expect(messagesAt(t, 'error')).toEqual([expect.stringContaining('timed out')]);
+      expect(onError).not.toHaveBeenCalled();
+    };
+    return acrossExpiry(methodsWith, check, { timeout: '1s' });
+  });
+
+  test('a run that has stored its finalizer does not go on to initContext', () => {
+    const methods = { initContext: jest.fn(), cleanup() {} };
+    return withWidgets(methods, { kit: { config } }, async (t) => {
+      const isFinalizerWrite = { resource: 'widgets', write: true };
+      const allowFinalizer = t.proxy.hold(isFinalizerWrite);
+      await put(t, 'a');
+      await eventually(() => expect(t.proxy.find(isFinalizerWrite)).toHaveLength(1));
+      const allowRenewal = expireLease(t);
+      allowFinalizer();
+      await eventually(() => expect(messagesAt(t, 'info')).toContain(ABORTED));
+      expect(methods.initContext).not.toHaveBeenCalled();
+      allowRenewal();
+      await t.ready(Widget, 'a');
+    });
   });
 
   test('a queued run does not start', () => {

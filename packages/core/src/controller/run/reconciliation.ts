@@ -79,8 +79,7 @@ export class Reconciliation {
     let thrown: unknown;
     try {
       if (this.#needsFinalizer || isHeldBy(this.#spec, run.unparsed)) await run.requireFinalizer();
-      await this.workflow.readWatches(run);
-      await this.#reconciler.initContext?.(run.primary, run.context);
+      await this.#initContext(run);
       await this.workflow.reconcile(run);
       run.throwIfAborted();
       update = updateIn(await this.#reconciler.reconcile?.(run.primary, run.context), 'reconcile');
@@ -100,10 +99,9 @@ export class Reconciliation {
     let waiting: string | undefined;
     try {
       if (this.#hasCleanup && !progress.isUserDone) {
-        await this.workflow.readWatches(run);
-        await this.#reconciler.initContext?.(run.primary, run.context);
+        await this.#initContext(run);
         await this.workflow.observe(run);
-        run.throwIfAborted();
+        run.throwIfSuperseded();
         const control = await this.#reconciler.cleanup?.(run.primary, run.context);
         const hold = control instanceof DeleteControl ? control.hold : undefined;
         if (hold)
@@ -130,10 +128,16 @@ export class Reconciliation {
     await this.status.write(run, undefined, failureOf(run, error, 'TimedOut'), undefined);
   }
 
+  async #initContext(run: RunState): Promise<void> {
+    await this.workflow.readWatches(run);
+    run.throwIfSuperseded();
+    await this.#reconciler.initContext?.(run.primary, run.context);
+  }
+
   #failureIn(run: RunState, thrown: unknown, reason: Failure['reason']): Failure | undefined {
-    run.controller.noticeLeaseExpiry();
+    run.throwIfSuperseded();
     const errors = run.ledger.errors();
-    for (const error of [thrown, run.signal.reason, ...errors.values()]) if (error instanceof Superseded) throw error;
+    for (const error of [thrown, ...errors.values()]) if (error instanceof Superseded) throw error;
     if (run.signal.aborted) return failureOf(run, run.signal.reason, 'TimedOut');
     if (errors.size === 0) return thrown === undefined ? undefined : failureOf(run, thrown, reason);
     if (thrown !== undefined && !(thrown instanceof UnknownValueError)) errors.set('reconciler', asError(thrown));
@@ -169,7 +173,7 @@ export class Reconciliation {
     } catch (error) {
       if (error instanceof Superseded) throw error;
       // The refusal of an aborted run's write is no failure, but one that came before it is still reported.
-      if (!failure && run.signal.reason instanceof Superseded) throw run.signal.reason;
+      if (!failure) run.throwIfSuperseded();
       const refusal = failureOf(run, error, 'ReconcileFailed', 'cannot write the status: ');
       // If it is the user's fields that were refused, the conditions alone can still say so.
       const isRefused = [error, refusal.error.cause].some((each) => hasCode(each, 400, 413, 422));

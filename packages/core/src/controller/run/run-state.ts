@@ -14,7 +14,7 @@ import type { Unknown } from '../../support/unknown.js';
 import type { Logger } from '../../telemetry/logger.js';
 import { RedactingLogger } from '../../telemetry/redacting-logger.js';
 import { ConditionChanges } from '../conditions.js';
-import { PrimaryWriter } from './primary-writer.js';
+import { PrimaryWriter, Superseded } from './primary-writer.js';
 
 const MOST_ACTIONS = 100;
 
@@ -34,6 +34,8 @@ export class RunState implements Run {
   wake = Infinity;
   unknownInput: Unknown | undefined;
   readonly #concealed: object[] = [];
+  /** Kept beside the signal, whose reason stays that of an earlier timeout. */
+  #superseded: Superseded | undefined;
 
   constructor(
     readonly controller: ControllerHandle,
@@ -62,8 +64,18 @@ export class RunState implements Run {
     return this.controller.cluster.client.isPreview;
   }
 
-  throwIfAborted(): void {
+  /** Aborts the run for a reason that is no failure, such as a lost lease. */
+  supersede(why: string): void {
+    this.abort.abort((this.#superseded ??= new Superseded(why)));
+  }
+
+  throwIfSuperseded(): void {
     this.controller.noticeLeaseExpiry();
+    if (this.#superseded) throw this.#superseded;
+  }
+
+  throwIfAborted(): void {
+    this.throwIfSuperseded();
     this.signal.throwIfAborted();
   }
 
