@@ -70,7 +70,7 @@ export class LeaderElector {
   /** Throws once the lease may have expired. It reads the clocks and not a flag, so it holds after a freeze too. */
   assertLeading(): void {
     if (this.isLeader) return;
-    // The timer may not have fired yet, and a run that is refused must be aborted so that it does not count as failed.
+    // The timer may not have fired yet, and code that catches the refusal should find its signal aborted.
     this.noticeExpiry();
     throw new NotLeaderError(`Not written: this replica does not hold the lease ${this.#lease}.`);
   }

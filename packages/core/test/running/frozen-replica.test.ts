@@ -75,7 +75,10 @@ describe.each([
 
   test('a failure that has reached onError is still reported', () => {
     const methodsWith = (expire) => ({ reconcile: () => Promise.reject(new Error('no quota')), onError: expire });
-    return acrossExpiry(methodsWith, (t) => expect(messagesAt(t, 'error')).toEqual(['no quota']));
+    return acrossExpiry(methodsWith, (t) => {
+      expect(t.proxy.writes.map(({ subresource }) => subresource)).toEqual(['status']);
+      expect(messagesAt(t, 'error')).toEqual(['no quota']);
+    });
   });
 
   test('a run that has timed out does not go on to onError', () => {

@@ -114,7 +114,7 @@ export class Sharding implements OperatorClaim {
   #assertWritable(isHeld: boolean): void {
     if (this.#isStopped) throw new Error('Not written: the operator has stopped.');
     if (isHeld && this.#membership.isRenewed) return;
-    // The timer may not have fired yet, and a run that is refused must be aborted so that it does not count as failed.
+    // The timer may not have fired yet, and code that catches the refusal should find its signal aborted.
     this.#membership.noticeExpiry();
     const { namespace, name } = this.options;
     throw new NotLeaderError(`Not written: this replica does not hold that work in the lease ${namespace}/${name}.`);
